@@ -1,0 +1,20 @@
+\echo Use "CREATE EXTENSION pg_idgen" to load this file. \quit
+
+CREATE SCHEMA idgen;
+COMMENT ON SCHEMA idgen IS 'catalogs, counters and administration of pg_idgen';
+GRANT USAGE ON SCHEMA idgen TO PUBLIC;
+-- With the grant option, a database owner can restore a dump that holds grants.
+GRANT CREATE ON SCHEMA idgen TO pg_database_owner WITH GRANT OPTION;
+
+CREATE FUNCTION idgen.relation_name(kind text, name text) RETURNS name
+    AS 'MODULE_PATHNAME', 'idgen_relation_name' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION idgen.relation_name IS
+    'name, in schema idgen, of the counter of a segment or snowflake, or the table of a key';
+
+CREATE FUNCTION idgen.defaults(
+    OUT classid regclass, OUT objid oid, OUT objsubid int, OUT kind text, OUT name text,
+    OUT function regproc, OUT is_whole boolean) RETURNS SETOF record
+    AS 'MODULE_PATHNAME', 'idgen_defaults' LANGUAGE c STABLE PARALLEL SAFE ROWS 100;
+COMMENT ON FUNCTION idgen.defaults IS
+    'every generator and key that the default of a column or domain names';
+

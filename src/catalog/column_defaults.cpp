@@ -1,0 +1,179 @@
+#include "catalog/column_defaults.h"
+
+#include "server/datum.h"
+
+namespace idgen {
+namespace {
+
+// One mention of an object in the default of a column or a domain.
+struct Mention {
+    ObjectAddress holder;
+    ObjectName object;
+    Oid function;
+    bool is_whole;  // the call is the whole default, apart from casts
+};
+
+struct Search {
+    Oid extension;
+    ObjectAddress holder;
+    const Node* whole;
+    List* mentions;
+};
+
+const Node* strip_casts(const Node* node) {
+    for (;;) {
+        if (IsA(node, RelabelType)) {
+            node = reinterpret_cast<const Node*>(reinterpret_cast<const RelabelType*>(node)->arg);
+        } else if (IsA(node, CoerceViaIO)) {
+            node = reinterpret_cast<const Node*>(reinterpret_cast<const CoerceViaIO*>(node)->arg);
+        } else if (IsA(node, CoerceToDomain)) {
+            node =
+                reinterpret_cast<const Node*>(reinterpret_cast<const CoerceToDomain*>(node)->arg);
+        } else if (const auto* call = reinterpret_cast<const FuncExpr*>(node);
+                   IsA(node, FuncExpr) && (call->funcformat == COERCE_IMPLICIT_CAST ||
+                                           call->funcformat == COERCE_EXPLICIT_CAST)) {
+            node = static_cast<const Node*>(linitial(call->args));
+        } else {
+            return node;
+        }
+    }
+}
+
+// Nothing is evaluated: folding constants would run other users' functions with our caller's
+// rights.
+std::optional<std::string_view> literal_text(const Node* argument) {
+    const auto* literal = reinterpret_cast<const Const*>(strip_casts(argument));
+    if (!IsA(literal, Const) || literal->constisnull) {
+        return std::nullopt;
+    }
+    if (literal->consttype == NAMEOID) {
+        return NameStr(*DatumGetName(literal->constvalue));
+    }
+    if (literal->consttype == TEXTOID || literal->consttype == VARCHAROID) {
+        return bytes_of(literal->constvalue);
+    }
+    return std::nullopt;
+}
+
+// In this extension's functions, an argument's name tells which kind of object it names.
+void inspect_call(const FuncExpr* call, Search& search) {
+    if (call->funcid < FirstNormalObjectId ||
+        getExtensionOfObject(ProcedureRelationId, call->funcid) != search.extension) {
+        return;
+    }
+    HeapTuple function = SearchSysCache1(PROCOID, ObjectIdGetDatum(call->funcid));
+    if (!HeapTupleIsValid(function)) {
+        return;
+    }
+    Oid* types = nullptr;
+    char** names = nullptr;
+    char* modes = nullptr;
+    get_func_arg_info(function, &types, &names, &modes);
+    const List* arguments =
+        expand_function_arguments(call->args, false, call->funcresulttype, function);
+    ReleaseSysCache(function);
+
+    for (int i = 0; names != nullptr && i < list_length(arguments); ++i) {
+        const auto* kind = std::find_if(kKinds.begin(), kKinds.end(), [&](const KindInfo& info) {
+            return strcmp(names[i], info.argument) == 0;
+        });
+        const auto name = literal_text(static_cast<const Node*>(list_nth(arguments, i)));
+        if (kind != kKinds.end() && name.has_value()) {
+            search.mentions =
+                lappend(search.mentions, new (palloc(sizeof(Mention))) Mention{
+                                             search.holder,
+                                             {static_cast<Kind>(kind - kKinds.begin()), *name},
+                                             call->funcid,
+                                             reinterpret_cast<const Node*>(call) == search.whole});
+        }
+    }
+}
+
+bool inspect_expression(Node* node, void* search) {
+    if (node == nullptr) {
+        return false;
+    }
+    if (IsA(node, FuncExpr)) {
+        inspect_call(reinterpret_cast<const FuncExpr*>(node), *static_cast<Search*>(search));
+    }
+    return walk_expression(node, inspect_expression, search);
+}
+
+void inspect_catalog(Oid catalog, AttrNumber expression_column,
+                     ObjectAddress (*holder_of)(HeapTuple), Search& search) {
+    Relation relation = table_open(catalog, AccessShareLock);
+    SysScanDesc scan = systable_beginscan(relation, InvalidOid, false, nullptr, 0, nullptr);
+    while (HeapTuple row = systable_getnext(scan)) {
+        bool is_null = false;
+        const Datum stored =
+            heap_getattr(row, expression_column, RelationGetDescr(relation), &is_null);
+        if (!is_null) {
+            auto* expression = static_cast<Node*>(stringToNode(TextDatumGetCString(stored)));
+            search.holder = holder_of(row);
+            search.whole = strip_casts(expression);
+            inspect_expression(expression, &search);
+        }
+    }
+    systable_endscan(scan);
+    table_close(relation, AccessShareLock);
+}
+
+List* find_mentions() {
+    Search search{get_extension_oid("pg_idgen", false), {}, nullptr, NIL};
+    inspect_catalog(
+        AttrDefaultRelationId, Anum_pg_attrdef_adbin,
+        [](HeapTuple row) {
+            const auto* form = reinterpret_cast<Form_pg_attrdef>(GETSTRUCT(row));
+            return ObjectAddress{RelationRelationId, form->adrelid, form->adnum};
+        },
+        search);
+    inspect_catalog(
+        TypeRelationId, Anum_pg_type_typdefaultbin,
+        [](HeapTuple row) {
+            return ObjectAddress{TypeRelationId,
+                                 reinterpret_cast<Form_pg_type>(GETSTRUCT(row))->oid, 0};
+        },
+        search);
+    return search.mentions;
+}
+
+}  // namespace
+
+const char* describe_default_that_names(ObjectName object) {
+    const List* mentions = find_mentions();
+    for (int i = 0; i < list_length(mentions); ++i) {
+        const auto* mention = static_cast<const Mention*>(list_nth(mentions, i));
+        if (mention->object.kind == object.kind && mention->object.name == object.name) {
+            if (const char* description = getObjectDescription(&mention->holder, true)) {
+                return description;
+            }
+        }
+    }
+    return nullptr;
+}
+
+IDGEN_FUNCTION(idgen_defaults) {
+    if (SRF_IS_FIRSTCALL()) {
+        FuncCallContext* first = SRF_FIRSTCALL_INIT();
+        MemoryContext caller = MemoryContextSwitchTo(first->multi_call_memory_ctx);
+        first->tuple_desc = result_row_type(fcinfo);
+        first->user_fctx = find_mentions();
+        MemoryContextSwitchTo(caller);
+    }
+    FuncCallContext* call = SRF_PERCALL_SETUP();
+    const auto* mentions = static_cast<const List*>(call->user_fctx);
+    const auto index = static_cast<int>(call->call_cntr);
+    if (index >= list_length(mentions)) {
+        SRF_RETURN_DONE(call);
+    }
+    const auto* mention = static_cast<const Mention*>(list_nth(mentions, index));
+    const Datum row = form_row(
+        call->tuple_desc,
+        {ObjectIdGetDatum(mention->holder.classId), ObjectIdGetDatum(mention->holder.objectId),
+         Int32GetDatum(mention->holder.objectSubId), text_datum(mention->object.info().name),
+         text_datum(mention->object.name), ObjectIdGetDatum(mention->function),
+         BoolGetDatum(mention->is_whole)});
+    SRF_RETURN_NEXT(call, row);
+}
+
+}  // namespace idgen

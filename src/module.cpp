@@ -1,0 +1,6 @@
+// What the server looks for when it loads the library.
+#include "server/pg.h"
+
+extern "C" {
+PG_MODULE_MAGIC;
+}

@@ -1,0 +1,230 @@
+// The server's headers, and every difference between its versions.
+//
+// ereport(ERROR) is a longjmp, so code that includes this file keeps no object with a destructor.
+// Locks and memory are released by the server's own abort processing.
+#pragma once
+
+// The server's headers redefine names of the C library, so the standard ones come first.
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <cstring>
+#include <new>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <type_traits>
+
+#define IDGEN_SERVER_LAYER
+
+extern "C" {
+#include "postgres.h"
+
+// Before 16 this is empty, which would hide the entry points under -fvisibility=hidden.
+#undef PGDLLEXPORT
+#define PGDLLEXPORT __attribute__((visibility("default")))
+
+#include "access/genam.h"
+#include "access/heapam.h"
+#include "access/htup_details.h"
+#include "access/relation.h"
+#include "access/reloptions.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "access/xlog.h"
+#include "catalog/dependency.h"
+#include "catalog/namespace.h"
+#include "catalog/objectaddress.h"
+#include "catalog/pg_attrdef.h"
+#include "catalog/pg_authid.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_foreign_server.h"
+#include "catalog/pg_namespace.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
+#include "catalog/pg_user_mapping.h"
+#include "commands/comment.h"
+#include "commands/defrem.h"
+#include "commands/extension.h"
+#include "commands/sequence.h"
+#include "commands/trigger.h"
+#include "common/hashfn.h"
+#include "common/int.h"
+#include "executor/spi.h"
+#include "fmgr.h"
+#include "foreign/foreign.h"
+#include "funcapi.h"
+#include "lib/hyperloglog.h"
+#include "libpq/pqformat.h"
+#include "libpq/pqsignal.h"
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "nodes/supportnodes.h"
+#include "optimizer/optimizer.h"
+#include "pgstat.h"
+#include "port/pg_bswap.h"
+#include "postmaster/bgworker.h"
+#include "postmaster/interrupt.h"
+#include "postmaster/postmaster.h"
+#include "replication/syncrep.h"
+#include "replication/walsender.h"
+#include "replication/walsender_private.h"
+#include "storage/bufmgr.h"
+#include "storage/fd.h"
+#include "storage/ipc.h"
+#include "storage/latch.h"
+#include "storage/lmgr.h"
+#include "storage/lwlock.h"
+#include "storage/proc.h"
+#include "storage/shmem.h"
+#include "tcop/tcopprot.h"
+#include "tcop/utility.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/dsa.h"
+#include "utils/fmgroids.h"
+#include "utils/guc.h"
+#include "utils/guc_tables.h"
+#include "utils/hsearch.h"
+#include "utils/inval.h"
+#include "utils/jsonb.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+#include "utils/resowner.h"
+#include "utils/snapmgr.h"
+#include "utils/sortsupport.h"
+#include "utils/syscache.h"
+#include "utils/timestamp.h"
+#include "utils/typcache.h"
+#include "utils/uuid.h"
+#include "utils/varlena.h"
+
+#if PG_VERSION_NUM >= 160000
+#include "nodes/miscnodes.h"
+#include "varatt.h"
+#endif
+#if PG_VERSION_NUM >= 170000
+#include "storage/dsm_registry.h"
+#endif
+}
+
+#if PG_VERSION_NUM < 140000
+#error "pg_idgen needs PostgreSQL 14 or later"
+#endif
+
+// Defines a function that SQL can call.
+#define IDGEN_FUNCTION(name)   \
+    extern "C" {               \
+    PG_FUNCTION_INFO_V1(name); \
+    }                          \
+    extern "C" Datum name([[maybe_unused]] PG_FUNCTION_ARGS)
+
+// Soft input errors arrived in 16.
+#if PG_VERSION_NUM < 160000
+#define ereturn(context, dummy_value, ...) \
+    do {                                   \
+        (void)(context);                   \
+        ereport(ERROR, __VA_ARGS__);       \
+    } while (0)
+#endif
+
+namespace idgen {
+
+inline bool owns_relation(Oid relation, Oid role) {
+#if PG_VERSION_NUM >= 160000
+    return object_ownercheck(RelationRelationId, relation, role);
+#else
+    return pg_class_ownercheck(relation, role);
+#endif
+}
+
+inline bool may_create_in(Oid schema, Oid role) {
+#if PG_VERSION_NUM >= 160000
+    return object_aclcheck(NamespaceRelationId, schema, role, ACL_CREATE) == ACLCHECK_OK;
+#else
+    return pg_namespace_aclcheck(schema, role, ACL_CREATE) == ACLCHECK_OK;
+#endif
+}
+
+inline bool may_use_foreign_server(Oid server, Oid role) {
+#if PG_VERSION_NUM >= 160000
+    return object_aclcheck(ForeignServerRelationId, server, role, ACL_USAGE) == ACLCHECK_OK;
+#else
+    return pg_foreign_server_aclcheck(server, role, ACL_USAGE) == ACLCHECK_OK;
+#endif
+}
+
+// Has this transaction given new storage to a relation that it did not create?
+inline bool rewritten_in_this_transaction(Relation relation) {
+#if PG_VERSION_NUM >= 160000
+    const SubTransactionId rewritten = relation->rd_firstRelfilelocatorSubid;
+#else
+    const SubTransactionId rewritten = relation->rd_firstRelfilenodeSubid;
+#endif
+    return rewritten != InvalidSubTransactionId &&
+           relation->rd_createSubid == InvalidSubTransactionId;
+}
+
+// Does synchronous_standby_names name a standby? The caller holds SyncRepLock.
+inline bool sync_standbys_defined() {
+#ifdef SYNC_STANDBY_DEFINED
+    if ((WalSndCtl->sync_standbys_status & SYNC_STANDBY_INIT) != 0) {
+        return (WalSndCtl->sync_standbys_status & SYNC_STANDBY_DEFINED) != 0;
+    }
+#else
+    if (WalSndCtl->sync_standbys_defined) {
+        return true;
+    }
+#endif
+    // The checkpointer may not have published the setting yet.
+    return SyncRepStandbyNames != nullptr && SyncRepStandbyNames[0] != '\0';
+}
+
+// A wait event with a name of its own where the server has those.
+inline uint32 new_wait_event([[maybe_unused]] const char* name) {
+#if PG_VERSION_NUM >= 170000
+    return WaitEventExtensionNew(name);
+#else
+    return PG_WAIT_EXTENSION;
+#endif
+}
+
+// A small block of shared memory that needs no preloading. `initialize` runs once per server life.
+inline void* attach_named_memory(const char* name, Size size, void (*initialize)(void*)) {
+    bool found = false;
+#if PG_VERSION_NUM >= 170000
+    return GetNamedDSMSegment(name, size, initialize, &found);
+#else
+    LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
+    void* memory = ShmemInitStruct(name, size, &found);
+    if (!found) {
+        initialize(memory);
+    }
+    LWLockRelease(AddinShmemInitLock);
+    return memory;
+#endif
+}
+
+inline bool walk_expression(Node* node, bool (*visit)(Node*, void*), void* context) {
+#if PG_VERSION_NUM >= 160000
+    return expression_tree_walker(node, visit, context);
+#else
+    // The cast through void (*)() tells the compiler that the other signature is meant.
+    return expression_tree_walker(
+        node, reinterpret_cast<bool (*)()>(reinterpret_cast<void (*)()>(visit)), context);
+#endif
+}
+
+inline void reserve_setting_prefix(const char* prefix) {
+#if PG_VERSION_NUM >= 150000
+    MarkGUCPrefixReserved(prefix);
+#else
+    EmitWarningsOnPlaceholders(prefix);
+#endif
+}
+
+}  // namespace idgen
