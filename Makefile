@@ -30,7 +30,14 @@ EXTRA_CLEAN = $(OBJS:.o=.d)
 override with_llvm = no
 
 PGXS := $(shell $(PG_CONFIG) --pgxs 2>/dev/null)
--include $(PGXS)
+ifneq ($(wildcard $(PGXS)),)
+include $(PGXS)
+else
+# Not an $(error): "make test" and "make demo" install what is missing.
+all install installcheck:
+	@echo 'PGXS was not found through "$(PG_CONFIG)". Install the PostgreSQL server headers' \
+	      '("make setup" does, on Debian and Ubuntu), or set PG_CONFIG.' >&2; exit 1
+endif
 
 %.o: %.cpp
 	@mkdir -p $(@D)
