@@ -4,7 +4,7 @@ PG_CONFIG ?= pg_config
 root := $(patsubst %/,%,$(dir $(firstword $(MAKEFILE_LIST))))
 sources = $(patsubst $(root)/%,%,$(sort $(wildcard $(addprefix $(root)/,$(1)))))
 
-VPATH = $(filter-out .,$(root))
+VPATH := $(filter-out .,$(root))
 
 EXTENSION = pg_idgen
 EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(root)/pg_idgen.control)
