@@ -18,7 +18,10 @@ REGRESS_OPTS = --inputdir=$(root) --load-extension=pg_idgen --encoding=UTF8 --no
 
 # The server's headers are system headers: older ones are not valid C++20.
 PG_CPPFLAGS = -I$(root)/src -isystem $(shell $(PG_CONFIG) --includedir-server)
-PG_CXXFLAGS = -std=c++20 -fno-exceptions -fno-rtti -fvisibility=hidden -fno-plt -Wextra -MMD -MP
+PG_CXXFLAGS = -std=c++20 -fno-exceptions -fno-rtti -fno-plt -Wextra -MMD -MP
+# PGXS hides symbols from 16 on. Before that, PG_FUNCTION_INFO_V1 does not
+# export its function, so -fvisibility=hidden would hide the entry points too.
+PG_CXXFLAGS += -fno-semantic-interposition
 ifdef WERROR
 PG_CXXFLAGS += -Werror
 endif
