@@ -1,0 +1,98 @@
+// A stamp is the 64 bits that put a time-based ID in order: a time, and below it a counter for
+// the IDs that share that time. The rest of the ID is random, and cannot undo the order.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <optional>
+
+#include "core/micros.h"
+
+namespace idgen {
+
+using Stamp = std::uint64_t;
+
+// The instants that a format can hold, both ends included.
+struct TimeRange {
+    Micros first;
+    Micros last;
+
+    [[nodiscard]] constexpr bool contains(Micros instant) const {
+        return instant >= first && instant <= last;
+    }
+};
+
+// UUID version 7 and ULID: 48 bits of milliseconds since 1970, and 16 of counter.
+struct UnixTime {
+    static constexpr unsigned kCounterBits = 16;
+    static constexpr Stamp kCounterMask = (Stamp{1} << kCounterBits) - 1;
+    static constexpr TimeRange kRange{0, (Micros{1} << 48U) * kMillisecond - 1};
+
+    // The counter starts at the fraction of the millisecond (RFC 9562, section 6.2, method 3), so
+    // the IDs of different servers interleave as finely as their clocks agree.
+    static constexpr Stamp stamp(Micros instant) {
+        const auto micros = static_cast<std::uint64_t>(instant);
+        return (micros / kMillisecond << kCounterBits) |
+               ((micros % kMillisecond << kCounterBits) / kMillisecond);
+    }
+
+    // The start of the stamp's millisecond.
+    static constexpr Micros instant(Stamp stamp) {
+        return static_cast<Micros>(stamp >> kCounterBits) * kMillisecond;
+    }
+};
+
+// UUID versions 1 and 6: 60 bits of 100-nanosecond ticks since 1582-10-15, and 4 of counter, which
+// go in the clock sequence. Without them, ten million IDs a second would outrun the clock.
+struct GregorianTime {
+    static constexpr unsigned kCounterBits = 4;
+    static constexpr Stamp kCounterMask = (Stamp{1} << kCounterBits) - 1;
+    static constexpr Stamp kPerMicrosecond = Stamp{10} << kCounterBits;
+    static constexpr Micros kEpoch = -141427 * kDay;
+    static constexpr TimeRange kRange{kEpoch, kEpoch + Micros{UINT64_MAX / kPerMicrosecond}};
+
+    static constexpr Stamp stamp(Micros instant) {
+        return static_cast<Stamp>(instant - kEpoch) * kPerMicrosecond;
+    }
+
+    // Dividing before the epoch is added rounds down on both sides of 1970.
+    static constexpr Micros instant(Stamp stamp) {
+        return static_cast<Micros>(stamp / kPerMicrosecond) + kEpoch;
+    }
+};
+
+// The last stamp given out, which all processes share. It has a cache line to itself.
+template <typename Time>
+class alignas(64) StampClock {
+  public:
+    // A stamp above all earlier ones: that of `now` plus `spread` if the clock has moved on, and
+    // otherwise one more than the last. A full counter carries into the time, so nobody waits.
+    // Empty, and nothing changes, if the format has no such stamp.
+    std::optional<Stamp> next(Micros now, Stamp spread = 0) {
+        // Relaxed is enough, on ARM too: the word publishes no other memory. All exchanges on one
+        // word fall in a single order that agrees with happens-before, and each raises the word.
+        Stamp last = last_.load(std::memory_order_relaxed);
+        if (!Time::kRange.contains(now)) [[unlikely]] {
+            // A step back to before the epoch is a step like any other, given a stamp to go on
+            // from. A clock that is too late must not use up the stamps for good.
+            if (now > Time::kRange.last || last == 0) {
+                return std::nullopt;
+            }
+            now = Time::kRange.first;
+        }
+        const Stamp lowest = Time::stamp(now) | (spread & Time::kCounterMask);
+        while (last != UINT64_MAX) {
+            const Stamp stamp = std::max(last + 1, lowest);
+            if (last_.compare_exchange_weak(last, stamp, std::memory_order_relaxed)) [[likely]] {
+                return stamp;
+            }
+        }
+        return std::nullopt;
+    }
+
+  private:
+    std::atomic<Stamp> last_{0};
+};
+
+}  // namespace idgen
