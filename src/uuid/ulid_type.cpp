@@ -22,7 +22,8 @@ const char* name_character(std::string_view text) {
     return psprintf("Byte 0x%02X", bytes[0]);
 }
 
-int errdetail_syntax(const ParsedUlid& parsed) {
+// An argument of ereport().
+int explain_syntax_error(const ParsedUlid& parsed) {
     if (parsed.status == Status::kBadUuid) {
         return errdetail("A UUID has 32 hexadecimal digits, usually grouped 8-4-4-4-12.");
     }
@@ -48,7 +49,7 @@ IDGEN_FUNCTION(idgen_ulid_in) {
     if (parsed.status != Status::kOk) {
         ereturn(fcinfo->context, Datum{0}, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
                 errmsg("invalid input syntax for type %s: \"%s\"", "ulid", printable(input)),
-                errdetail_syntax(parsed));
+                explain_syntax_error(parsed));
     }
     return id_datum(parsed.value);
 }
