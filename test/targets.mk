@@ -5,8 +5,22 @@
 TEST_PYTHON ?= /usr/bin/python3
 test_python = PYTHONPATH='$(abspath $(root))/test' $(TEST_PYTHON) -u
 
-harness_targets := test test-unit test-regress test-cluster psql
+server_targets := demo psql dist test-regress
+test_targets := test test-unit test-cluster test-sanitize test-versions fuzz
+package_sets := setup-server setup-test setup-lint setup-all
 
-.PHONY: $(harness_targets)
-$(harness_targets):
+.PHONY: $(server_targets) $(test_targets) $(package_sets) setup lint bench
+
+$(package_sets): setup-%:
+	@bash $(root)/test/setup.sh $*
+
+setup: setup-all
+$(server_targets) bench: setup-server
+$(test_targets): setup-test
+lint: setup-lint
+
+$(server_targets) $(test_targets) lint:
 	@$(test_python) -m harness $@
+
+bench:
+	@$(test_python) -m bench

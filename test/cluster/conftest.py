@@ -85,7 +85,8 @@ def server(_shared_server, _logs):
         for name in session.column(databases):
             session.execute(sql.SQL("DROP DATABASE {} (FORCE)").format(sql.Identifier(name)))
         for name in session.column("SELECT rolname FROM pg_roles WHERE oid >= 16384"):
-            session.execute(sql.SQL("DROP OWNED BY {0}; DROP ROLE {0}").format(sql.Identifier(name)))
+            role = sql.Identifier(name)
+            session.execute(sql.SQL("DROP OWNED BY {0}; DROP ROLE {0}").format(role))
     assert not re.findall(r".*was terminated by signal.*", shared.log()[log_start:])
 
 
@@ -111,9 +112,8 @@ def new_server(_logs):
         return server
 
     yield make
-    logs = [
-        one.log() for server in servers for one in [server, *server.standbys] if one.log_file.exists()
-    ]
+    everyone = [one for server in servers for one in [server, *server.standbys]]
+    logs = [one.log() for one in everyone if one.log_file.exists()]
     for server in servers:
         server.destroy()
     # Tests send SIGKILL and SIGQUIT; a fault or an abort is never meant.

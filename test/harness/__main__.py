@@ -4,32 +4,44 @@ import os
 import signal
 import subprocess
 import sys
+from functools import partial
 from typing import Callable
 
-from . import suites
+from .demo import demo
+from .dist import write_archive
+from .lint import lint
 from .server import Server
-from .suites import Tally
-from .system import Failure
+from .suites import Tally, cluster, fuzz, regress, unit
+from .system import ROOT, Failure
 
-Suite = Callable[[str], Tally]
+VERSIONS = ("14", "15", "16", "17", "18")
 
-SUITES: dict[str, list[Suite]] = {
-    "test": [suites.unit, suites.regress, suites.cluster],
-    "test-unit": [suites.unit],
-    "test-regress": [suites.regress],
-    "test-cluster": [suites.cluster],
+SUITES: dict[str, list[Callable[[str], Tally]]] = {
+    "test": [unit, regress, cluster],
+    "test-unit": [unit],
+    "test-regress": [regress],
+    "test-cluster": [cluster],
+    "test-sanitize": [partial(unit, flavor="address"), partial(unit, flavor="thread")],
+    "test-versions": [
+        partial(suite, version=version) for version in VERSIONS for suite in (regress, cluster)
+    ],
+    "fuzz": [fuzz],
+    "lint": [lint],
 }
 
 
-def run_suites(chosen: list[Suite]) -> int:
+def run_suites(target: str) -> int:
+    selection = os.environ.get("FILES" if target == "lint" else "TESTS", "")
+    if selection and target in ("test", "test-versions"):
+        raise Failure("TESTS needs one kind of test: test-unit, test-regress or test-cluster")
     total = Tally()
-    for suite in chosen:
+    for suite in SUITES[target]:
         try:
-            total += suite(os.environ.get("TESTS", ""))
+            total += suite(selection)
         except Failure as failure:
             print(failure)
             total.failed += 1
-    print(total)
+    print(total if target.startswith("test") else f"{target}: {total}")
     return int(total.failed > 0)
 
 
@@ -43,9 +55,16 @@ def psql() -> int:
 
 
 def main(target: str) -> int:
-    if target == "psql":
-        return psql()
-    return run_suites(SUITES[target])
+    match target:
+        case "psql":
+            return psql()
+        case "demo":
+            demo()
+        case "dist":
+            print(write_archive(ROOT))
+        case _:
+            return run_suites(target)
+    return 0
 
 
 if __name__ == "__main__":

@@ -3,14 +3,12 @@
 import contextlib
 import dataclasses
 import time
-from typing import Callable, Iterator, TypeVar
+from typing import Any, Callable, Iterator
 
 import psycopg
 
-T = TypeVar("T")
 
-
-def wait_until(condition: Callable[[], T], what: str = "a condition", timeout: float = 60) -> T:
+def wait_until(condition: Callable[[], Any], what: str = "a condition", timeout: float = 60) -> Any:
     """Poll until the condition's value is true, and return it."""
     deadline = time.monotonic() + timeout
     pause = 0.005

@@ -16,6 +16,8 @@ PRODUCTS = ("*.o", "*.d", "*.so", "sql/pg_idgen--1.0.sql")
 # Only these are copied, since the directory of programs may be /usr/bin.
 PROGRAMS = ("postgres", "initdb", "psql", "pgbench", "pg_*", "*db", "createuser", "dropuser")
 
+Edits = tuple[tuple[str, str, str], ...]
+
 
 class Unavailable(Failure):
     """This machine cannot provide that version of PostgreSQL."""
@@ -142,7 +144,7 @@ def _sources_in(tree: Path) -> set[Path]:
     return {path.relative_to(tree) for path in paths if not any(map(path.match, PRODUCTS))}
 
 
-def _mirror_sources(tree: Path, edits: tuple[tuple[str, str, str], ...]) -> None:
+def mirror_sources(tree: Path, edits: Edits = ()) -> None:
     """Write only what changed. A VPATH build would pick up the objects of a plain "make"."""
     contents = {path: (ROOT / path).read_bytes() for path in _sources_in(ROOT)}
     for file, old, new in edits:
@@ -161,11 +163,7 @@ def _mirror_sources(tree: Path, edits: tuple[tuple[str, str, str], ...]) -> None
 
 
 @functools.cache
-def install(
-    version: str | int | None = None,
-    variant: str = "",
-    edits: tuple[tuple[str, str, str], ...] = (),
-) -> Installation:
+def install(version: str | int | None = None, variant: str = "", edits: Edits = ()) -> Installation:
     """Build the extension and install it privately.
 
     The version is a major version, or "conda-15" for conda-forge's build even if the system has
@@ -176,7 +174,7 @@ def install(
     installation = bare_installation(version, variant)
     tree = BUILD / installation.name
     with locked(installation.home / "lock"):
-        _mirror_sources(tree, edits)
+        mirror_sources(tree, edits)
         installation.make(tree, "all")
         # Installing again would pull files from under the servers of a run beside this one.
         stamp = installation.home / "installed"

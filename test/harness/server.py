@@ -289,9 +289,9 @@ class Server:
         self, program: str, *arguments: object, as_server_user: bool = False, **options: Any
     ) -> "subprocess.CompletedProcess[str]":
         """Run one of PostgreSQL's programs against this server. Options: check, input, timeout."""
-        defaults = {"cwd": self.directory, "env": self.client_environment(), "timeout": 600}
+        options = {"cwd": self.directory, "env": self.client_environment(), **options}
         user = system.server_user() if as_server_user else {}
-        return system.run(self.installation.bin(program), *arguments, **(defaults | user | options))
+        return system.run(self.installation.bin(program), *arguments, **user, **options)
 
     def psql(self, script: str, *arguments: object) -> str:
         """Run a script to its first error; the output is bare unless arguments are given."""
@@ -310,7 +310,7 @@ class Server:
         self, settings: Settings | None = None, *, sync: bool = False, **options: Any
     ) -> "Server":
         """A running, streaming standby; with sync, this server's commits wait for it."""
-        inherited = {**self.settings, "synchronous_standby_names": None, **(settings or {})}
+        inherited = self.settings | {"synchronous_standby_names": None} | dict(settings or {})
         standby = Server(self.installation, inherited, copy_of=self, **options)
         self.standbys.append(standby)
         (standby.data / "standby.signal").touch()

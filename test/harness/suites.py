@@ -75,6 +75,20 @@ def unit(selection: str = "", flavor: str = "plain") -> Tally:
     return tally
 
 
+def fuzz(selection: str = "") -> Tally:
+    tally = Tally()
+    seconds = os.environ.get("FUZZ_SECONDS") or "10"
+    for program in _build_native("fuzz", "fuzz", selection):
+        corpus = program.with_suffix(".corpus")
+        corpus.mkdir(exist_ok=True)
+        options = [f"-seed={_seed()}", f"-max_total_time={seconds}", "-timeout=20"]
+        result = run(program, corpus, *options, f"-artifact_prefix={program}-", check=False)
+        failed = result.returncode != 0
+        print(f"{program.name}:", *result.stderr.splitlines()[-80 if failed else -1:], sep="\n  ")
+        tally += Tally(int(not failed), int(failed))
+    return tally
+
+
 def regress(selection: str = "", version: str | None = None) -> Tally:
     installation = install(version)
     names = selection.split() or sorted(path.stem for path in ROOT.glob("expected/*.out"))
@@ -96,10 +110,14 @@ def regress(selection: str = "", version: str | None = None) -> Tally:
         result = run(pg_regress, *options, *names, check=False, env=environment, cwd=output)
         shutil.copy(server.log_file, output / "server.log")
     passed = len(re.findall(r"^ok \d+|\.\.\. ok\b", result.stdout, re.MULTILINE))
-    print(result.stdout + result.stderr, end="")
+    lines = result.stdout.splitlines()
+    if result.returncode == 0:
+        lines = [line for line in lines if re.search(r"\bok\b", line)]
+    print(f"pg_regress on PostgreSQL {installation.major}:", *lines, result.stderr, sep="\n")
     if (diffs := output / "regression.diffs").exists():
         print(*diffs.read_text(errors="replace").splitlines()[:200], sep="\n")
-    print(f"Results are in {output}/results, beside regression.diffs (if any) and server.log.")
+    if result.returncode != 0:
+        print(f"Results are in {output}/results, beside regression.diffs and server.log.")
     return Tally(passed, max(len(names) - passed, int(result.returncode != 0)))
 
 

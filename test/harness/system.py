@@ -46,6 +46,12 @@ def run(*command: object, check: bool = True, **options: Any) -> "subprocess.Com
     return result
 
 
+def tracked_files(*arguments: str) -> list[Path]:
+    """What "git ls-files" lists, relative to the checkout, less files that were deleted."""
+    names = run("git", "ls-files", "-z", *arguments, cwd=ROOT).stdout.split("\0")
+    return sorted({Path(name) for name in names if (ROOT / name).is_file()})
+
+
 def server_user() -> dict[str, Any]:
     """Options for subprocess that run a program as the servers' user: PostgreSQL refuses root."""
     if os.geteuid() != 0:

@@ -1,0 +1,52 @@
+"""A tour: four column defaults, a crash, and IDs that go on rising."""
+
+import textwrap
+
+from .server import Server
+from .system import Failure
+
+SCHEMA = """
+    CREATE EXTENSION pg_idgen;
+    SELECT segment_create('orders');
+    CREATE TABLE orders (
+        id       bigint PRIMARY KEY DEFAULT snowflake_nextval(),
+        number   bigint NOT NULL    DEFAULT segment_next('orders'),
+        trace    uuid   NOT NULL    DEFAULT uuid_v7(),
+        receipt  ulid   NOT NULL    DEFAULT ulid()
+    );
+"""
+INSERT = "INSERT INTO orders SELECT FROM generate_series(1, 3) RETURNING *;"
+DECODE = """
+    SELECT id, created_at, node, sequence FROM orders, snowflake_decode(id);
+    SELECT number, uuid_timestamp(trace), ulid_timestamp(receipt) FROM orders;
+"""
+
+
+def _show(server: Server, heading: str, script: str) -> None:
+    print(f"\n== {heading}\n")
+    print(server.psql(textwrap.dedent(script), "--echo-queries", "--pset=footer=off").rstrip())
+
+
+def demo() -> None:
+    with Server() as server:
+        print(f"Started a throwaway PostgreSQL {server.installation.major} in {server.directory}")
+        _show(server, "A table with four kinds of ID", SCHEMA)
+        _show(server, "Rows get them by default", INSERT)
+        _show(server, "Three of them carry their time", DECODE)
+
+        print("\n== IDs are handed out in a transaction that never commits\n")
+        session = server.connect()
+        session.execute("BEGIN")
+        insert = "INSERT INTO orders SELECT FROM generate_series(1, 5000) RETURNING *"
+        before = session.rows(insert)[-1]
+        print("The last of 5000:", *before)
+
+        print("\n== The server crashes, and recovers")
+        server.crash()
+        server.start()
+        _show(server, "Those rows are gone, but their IDs do not come again", INSERT)
+        after = server.rows("SELECT * FROM orders ORDER BY id DESC LIMIT 3")
+        if not all(new > old for row in after for new, old in zip(row, before)):
+            raise Failure(f"the IDs did not go on rising: {before}, then {after}")
+        print("\nIn all four columns, every new ID is above the last one before the crash.")
+    print("The server is stopped and its files are removed.")

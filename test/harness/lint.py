@@ -1,0 +1,68 @@
+"""Formatting, static analysis, and the compiler with warnings as errors."""
+
+import shlex
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from .installation import bare_installation, mirror_sources
+from .suites import Tally
+from .system import BUILD, JOBS, ROOT, Failure, run, tracked_files
+
+# The analyzer is too slow on the test frameworks' macros; the others object to those or to seeds.
+NOT_FOR_TESTS = "-clang-analyzer-*,-cert-err58-cpp,-cert-msc*,-readability-function-size"
+
+
+def _is_shell(path: Path) -> bool:
+    return path.suffix == ".sh" or path == Path(".ci/run")
+
+
+def _is_annotated(path: Path) -> bool:
+    return path.suffix == ".py" and not path.name.startswith(("test_", "conftest"))
+
+
+def _compile_and_tidy(files: list[Path]) -> dict[str, list[object]]:
+    installation = bare_installation()
+    tree = BUILD / f"{installation.name}-lint"
+    mirror_sources(tree)
+    installation.make(tree, "all", "WERROR=1")
+    preprocessor = installation.make(tree, "--eval=flags: ; @echo $(CPPFLAGS)", "flags")
+    language = ["-xc++", "-std=c++20", "-Wall", "-Wextra", "-Wno-pragma-once-outside-header"]
+    # A header is checked with the files that include it, and alone only if it was asked for alone.
+    units = [path for path in files if path.suffix == ".cpp"] or files
+    commands: dict[str, list[object]] = {}
+    for path in units:
+        if path.parts[0] == "test":
+            options = [f"--checks={NOT_FOR_TESTS}", "--header-filter=^test/", "--", "-Itest"]
+        else:
+            options = ["--", "-fno-exceptions", *shlex.split(preprocessor)]
+        commands[f"clang-tidy {path}"] = ["clang-tidy", "--quiet", path, *options, "-Isrc"]
+        commands[f"clang-tidy {path}"] += language
+    return commands
+
+
+def lint(selection: str = "") -> Tally:
+    """Check the files that git knows or would add, or those in the selected files and folders."""
+    files = tracked_files("--cached", "--others", "--exclude-standard", *selection.split())
+    if not files:
+        raise Failure(f'no file matches "{selection}"')
+    cpp = [path for path in files if path.suffix in (".cpp", ".h")]
+    mypy = ["mypy", f"--python-executable={sys.executable}"]
+    tools = {
+        "clang-format": (["clang-format", "--dry-run", "--Werror"], cpp),
+        "flake8": (["flake8"], [path for path in files if path.suffix == ".py"]),
+        "mypy": (mypy, list(filter(_is_annotated, files))),
+        "shellcheck": (["shellcheck"], list(filter(_is_shell, files))),
+    }
+    commands = {name: [*command, *paths] for name, (command, paths) in tools.items() if paths}
+    if cpp:
+        commands |= _compile_and_tidy(cpp)
+
+    def check(name: str) -> Tally:
+        result = run(*commands[name], check=False, cwd=ROOT)
+        if result.returncode != 0:
+            print(f"{name} failed:\n{result.stdout}{result.stderr}")
+        return Tally(int(result.returncode == 0), int(result.returncode != 0))
+
+    with ThreadPoolExecutor(JOBS) as pool:
+        return sum(pool.map(check, commands), Tally())
