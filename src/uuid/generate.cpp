@@ -47,11 +47,11 @@ template <typename Time>
 [[gnu::always_inline]] inline Stamp next_stamp(StampClock<Time>& clock, const char* format,
                                                Stamp spread = 0) {
     const Micros now = wall_clock();
-    const std::optional<Stamp> stamp = clock.next(now, spread);
-    if (unlikely(!stamp)) {
+    const Stamp stamp = clock.next(now, spread);
+    if (unlikely(stamp == kNoStamp)) {
         report_clock(format, Time::kRange, now);
     }
-    return *stamp;
+    return stamp;
 }
 
 Id128 next_v6(const char* format) {

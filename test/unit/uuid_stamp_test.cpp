@@ -40,15 +40,15 @@ TYPED_TEST(Stamps, SpreadStaysWithinTheCounter) {
 }
 
 TYPED_TEST(Stamps, AClockBeforeTheEpochNeedsAStampToGoOnFrom) {
-    EXPECT_EQ(this->clock.next(TypeParam::kRange.first - 1), std::nullopt);
+    EXPECT_EQ(this->clock.next(TypeParam::kRange.first - 1), kNoStamp);
     EXPECT_EQ(this->clock.next(TypeParam::kRange.first), 1U);
     EXPECT_EQ(this->clock.next(INT64_MIN), 2U);
 }
 
 TYPED_TEST(Stamps, AClockThatIsTooLateDoesNoLastingHarm) {
     EXPECT_EQ(this->clock.next(kNow), TypeParam::stamp(kNow));
-    EXPECT_EQ(this->clock.next(TypeParam::kRange.last + 1), std::nullopt);
-    EXPECT_EQ(this->clock.next(INT64_MAX), std::nullopt);
+    EXPECT_EQ(this->clock.next(TypeParam::kRange.last + 1), kNoStamp);
+    EXPECT_EQ(this->clock.next(INT64_MAX), kNoStamp);
     EXPECT_EQ(this->clock.next(kNow), TypeParam::stamp(kNow) + 1);
 }
 
@@ -57,8 +57,8 @@ TYPED_TEST(Stamps, RunOutRatherThanWrapAround) {
     for (Stamp stamp = TypeParam::stamp(end); stamp != 0; ++stamp) {
         ASSERT_EQ(this->clock.next(end), stamp);
     }
-    EXPECT_EQ(this->clock.next(end), std::nullopt);
-    EXPECT_EQ(this->clock.next(kNow), std::nullopt);
+    EXPECT_EQ(this->clock.next(end), kNoStamp);
+    EXPECT_EQ(this->clock.next(kNow), kNoStamp);
 }
 
 TYPED_TEST(Stamps, ThreadsWithUnequalClocksNeverShareOne) {
@@ -71,7 +71,7 @@ TYPED_TEST(Stamps, ThreadsWithUnequalClocksNeverShareOne) {
         for (int thread = 0; thread < kThreads; ++thread) {
             threads.emplace_back([this, thread, &drawn] {
                 for (int draw = 0; draw < kDraws; ++draw) {
-                    drawn[thread].push_back(this->clock.next(kNow + draw / 8 - thread).value_or(0));
+                    drawn[thread].push_back(this->clock.next(kNow + draw / 8 - thread));
                 }
             });
         }
@@ -92,7 +92,7 @@ void check_steps(const std::vector<std::int16_t>& steps) {
     Stamp last = 0;
     for (const std::int16_t step : steps) {
         now += step;
-        const Stamp stamp = clock.next(now, *rc::gen::arbitrary<Stamp>()).value_or(0);
+        const Stamp stamp = clock.next(now, *rc::gen::arbitrary<Stamp>());
         RC_ASSERT(stamp > last);
         RC_ASSERT(stamp >= Time::stamp(now));
         RC_ASSERT(stamp == last + 1 || Time::instant(stamp) == Time::instant(Time::stamp(now)));

@@ -5,13 +5,15 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
-#include <optional>
 
 #include "core/micros.h"
 
 namespace idgen {
 
 using Stamp = std::uint64_t;
+
+// Never given out. GCC would pass a std::optional through the stack, and stall on every draw.
+inline constexpr Stamp kNoStamp = 0;
 
 // The instants that a format can hold, both ends included.
 struct TimeRange {
@@ -27,14 +29,16 @@ struct TimeRange {
 struct UnixTime {
     static constexpr unsigned kCounterBits = 16;
     static constexpr Stamp kCounterMask = (Stamp{1} << kCounterBits) - 1;
+    // Each microsecond has 65 values of the counter, which leaves some spare in each millisecond.
+    static constexpr Stamp kPerMicrosecond = (kCounterMask + 1) / kMillisecond;
+    static constexpr Stamp kSpare = (kCounterMask + 1) % kMillisecond;
     static constexpr TimeRange kRange{0, (Micros{1} << 48U) * kMillisecond - 1};
 
     // The counter starts at the fraction of the millisecond (RFC 9562, section 6.2, method 3), so
-    // the IDs of different servers interleave as finely as their clocks agree.
+    // the IDs of different servers interleave within it too.
     static constexpr Stamp stamp(Micros instant) {
         const auto micros = static_cast<std::uint64_t>(instant);
-        return (micros / kMillisecond << kCounterBits) |
-               ((micros % kMillisecond << kCounterBits) / kMillisecond);
+        return micros * kPerMicrosecond + micros / kMillisecond * kSpare;
     }
 
     // The start of the stamp's millisecond.
@@ -68,16 +72,16 @@ class alignas(64) StampClock {
   public:
     // A stamp above all earlier ones: that of `now` plus `spread` if the clock has moved on, and
     // otherwise one more than the last. A full counter carries into the time, so nobody waits.
-    // Empty, and nothing changes, if the format has no such stamp.
-    std::optional<Stamp> next(Micros now, Stamp spread = 0) {
+    // kNoStamp, and nothing changes, if the format has no such stamp.
+    Stamp next(Micros now, Stamp spread = 0) {
         // Relaxed is enough, on ARM too: the word publishes no other memory. All exchanges on one
         // word fall in a single order that agrees with happens-before, and each raises the word.
         Stamp last = last_.load(std::memory_order_relaxed);
         if (!Time::kRange.contains(now)) [[unlikely]] {
             // A step back to before the epoch is a step like any other, given a stamp to go on
             // from. A clock that is too late must not use up the stamps for good.
-            if (now > Time::kRange.last || last == 0) {
-                return std::nullopt;
+            if (now > Time::kRange.last || last == kNoStamp) {
+                return kNoStamp;
             }
             now = Time::kRange.first;
         }
@@ -88,11 +92,11 @@ class alignas(64) StampClock {
                 return stamp;
             }
         }
-        return std::nullopt;
+        return kNoStamp;
     }
 
   private:
-    std::atomic<Stamp> last_{0};
+    std::atomic<Stamp> last_{kNoStamp};
 };
 
 }  // namespace idgen

@@ -74,6 +74,11 @@ constexpr Id128 append_digit(Id128 id, unsigned bits, std::uint64_t digit) {
     return {id.high << bits | id.low >> (64 - bits), id.low << bits | digit};
 }
 
+// The low half of `id` shifted right.
+constexpr std::uint64_t bits_from(Id128 id, std::size_t shift) {
+    return shift >= 64 ? id.high >> (shift - 64) : id.high << 1U << (63 - shift) | id.low >> shift;
+}
+
 std::optional<Id128> read_base32(std::string_view text) {
     // 26 digits are 130 bits, so the first has room for only three.
     if (text.size() != kUlidLength || kBase32[text[0]] > 7) {
@@ -125,9 +130,10 @@ ParsedUlid diagnose(std::string_view text) {
 }  // namespace
 
 void format_ulid(Id128 ulid, std::span<char, kUlidLength> text) {
-    for (std::size_t index = kUlidLength; index-- > 0;) {
-        text[index] = kAlphabet[ulid.low & 31U];
-        ulid = {ulid.high >> 5U, ulid.high << 59U | ulid.low >> 5U};
+    // Unrolled, every shift is a constant and no digit waits for the one before.
+#pragma GCC unroll 26
+    for (std::size_t index = 0; index < kUlidLength; ++index) {
+        text[index] = kAlphabet[bits_from(ulid, 5 * (kUlidLength - 1 - index)) & 31U];
     }
 }
 
