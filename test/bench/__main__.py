@@ -45,7 +45,7 @@ def main() -> None:
     is_chosen = os.environ.get("PG") or os.environ.get("PG_CONFIG")
     charts: dict[str, dict[str, float]] = {}
     verdicts = []
-    for version in [None] if is_chosen else [15, 18]:
+    for version in [""] if is_chosen else ["15", "18"]:
         try:
             installation = install(version)
         except Unavailable as reason:

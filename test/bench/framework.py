@@ -117,7 +117,8 @@ class Bench:
         def timer() -> float:
             start = time.perf_counter_ns()
             with ThreadPoolExecutor(connections) as pool:
-                list(pool.map(lambda one: one(), timers))
+                for future in [pool.submit(one) for one in timers]:
+                    future.result()
             return (time.perf_counter_ns() - start) / (count * connections)
 
         return timer
