@@ -39,6 +39,7 @@ extern "C" {
 #include "catalog/pg_attrdef.h"
 #include "catalog/pg_authid.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_database.h"
 #include "catalog/pg_foreign_server.h"
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_proc.h"
@@ -169,7 +170,7 @@ inline bool rewritten_in_this_transaction(Relation relation) {
            relation->rd_createSubid == InvalidSubTransactionId;
 }
 
-// Does synchronous_standby_names name a standby? The caller holds SyncRepLock.
+// Does synchronous_standby_names name a standby? As at commit, reading this takes no lock.
 inline bool sync_standbys_defined() {
 #ifdef SYNC_STANDBY_DEFINED
     if ((WalSndCtl->sync_standbys_status & SYNC_STANDBY_INIT) != 0) {
@@ -180,8 +181,9 @@ inline bool sync_standbys_defined() {
         return true;
     }
 #endif
-    // The checkpointer may not have published the setting yet.
-    return SyncRepStandbyNames != nullptr && SyncRepStandbyNames[0] != '\0';
+    // Just after a start, the checkpointer may not have published the setting yet.
+    return ConfigReloadPending == 0 && SyncRepStandbyNames != nullptr &&
+           SyncRepStandbyNames[0] != '\0';
 }
 
 // A wait event with a name of its own where the server has those.
@@ -216,6 +218,20 @@ inline bool walk_expression(Node* node, bool (*visit)(Node*, void*), void* conte
     // The cast through void (*)() tells the compiler that the other signature is meant.
     return expression_tree_walker(
         node, reinterpret_cast<bool (*)()>(reinterpret_cast<void (*)()>(visit)), context);
+#endif
+}
+
+// A setting or its placeholder, or nullptr.
+inline const config_generic* find_setting(const char* name) {
+#if PG_VERSION_NUM >= 160000
+    return find_option(name, false, true, DEBUG5);
+#else
+    for (const config_generic* setting : std::span(get_guc_variables(), GetNumConfigOptions())) {
+        if (pg_strcasecmp(setting->name, name) == 0) {
+            return setting;
+        }
+    }
+    return nullptr;
 #endif
 }
 

@@ -1,0 +1,146 @@
+--
+-- Snowflake
+--
+
+CREATE TABLE idgen.snowflakes (
+    generator         text COLLATE "C" PRIMARY KEY,
+    layout            text NOT NULL DEFAULT 'default',
+    on_clock_rollback text NOT NULL DEFAULT 'offset',
+    max_wait          interval NOT NULL DEFAULT '5 s',
+    max_drift         interval,
+    reserve_ahead     interval NOT NULL DEFAULT '1 s',
+    spread            boolean NOT NULL DEFAULT true,
+    cached            boolean NOT NULL DEFAULT false,
+    ring_size         bigint NOT NULL DEFAULT 8,
+    refill_below      float8 NOT NULL DEFAULT 0.5,
+    refresh_after     interval NOT NULL DEFAULT '2 s',
+    description       text
+);
+COMMENT ON TABLE idgen.snowflakes IS 'definitions of Snowflake generators, other than default';
+SELECT pg_catalog.pg_extension_config_dump(
+    'idgen.snowflakes', 'WHERE idgen.counter(''snowflake'', generator) IS NOT NULL');
+GRANT SELECT, INSERT ON idgen.snowflakes TO PUBLIC;
+
+CREATE FUNCTION idgen.store_snowflake() RETURNS trigger
+    AS 'MODULE_PATHNAME', 'idgen_store_snowflake' LANGUAGE c VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION idgen.store_snowflake IS
+    'check a Snowflake generator''s definition and put it into effect';
+CREATE TRIGGER store BEFORE INSERT OR UPDATE ON idgen.snowflakes
+    FOR EACH ROW EXECUTE FUNCTION idgen.store_snowflake();
+ALTER TABLE idgen.snowflakes ENABLE ALWAYS TRIGGER store;
+
+CREATE SEQUENCE idgen.snow_default MINVALUE 0 START 1;
+COMMENT ON SEQUENCE idgen.snow_default IS 'counter of the default Snowflake generator';
+SELECT pg_catalog.pg_extension_config_dump('idgen.snow_default', '');
+GRANT USAGE ON SEQUENCE idgen.snow_default TO PUBLIC;
+-- So that a database's owner can dump and restore it.
+GRANT SELECT, UPDATE ON SEQUENCE idgen.snow_default TO pg_database_owner;
+
+CREATE FUNCTION snowflake_create(
+    generator text, layout text = 'default', on_clock_rollback text = 'offset',
+    max_wait interval = '5 s', max_drift interval = NULL, reserve_ahead interval = '1 s',
+    spread boolean = true, cached boolean = false, ring_size bigint = 8, refill_below float8 = 0.5,
+    refresh_after interval = '2 s', if_not_exists boolean = false, description text = NULL)
+    RETURNS void
+    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION snowflake_create IS 'create a Snowflake generator';
+
+CREATE FUNCTION snowflake_alter(
+    generator text, on_clock_rollback text = NULL, max_wait interval = NULL,
+    max_drift interval = NULL, reserve_ahead interval = NULL, spread boolean = NULL,
+    cached boolean = NULL, ring_size bigint = NULL, refill_below float8 = NULL,
+    refresh_after interval = NULL, description text = NULL) RETURNS void
+    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION snowflake_alter IS 'change the given options of a Snowflake generator';
+
+CREATE FUNCTION snowflake_drop(generator text, if_exists boolean = false, force boolean = false)
+    RETURNS void
+    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION snowflake_drop IS 'drop a Snowflake generator and its counter';
+
+CREATE FUNCTION snowflake_grant(generator text, grantee text) RETURNS void
+    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION snowflake_grant IS 'let a role, or public, draw from a Snowflake generator';
+
+CREATE FUNCTION snowflake_revoke(generator text, grantee text) RETURNS void
+    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION snowflake_revoke IS 'take away the right to draw from a Snowflake generator';
+
+CREATE FUNCTION snowflake_nextval(generator text = 'default') RETURNS bigint
+    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION snowflake_nextval IS 'next ID of a Snowflake generator';
+
+CREATE FUNCTION snowflake_currval(generator text = 'default') RETURNS bigint
+    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION snowflake_currval IS
+    'last ID that this connection drew from a Snowflake generator';
+
+CREATE FUNCTION snowflake_batch(count bigint, generator text = 'default') RETURNS SETOF bigint
+    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION snowflake_batch IS 'next IDs of a Snowflake generator';
+
+CREATE FUNCTION snowflake_advance(generator text, past bigint, force boolean = false) RETURNS void
+    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION snowflake_advance IS
+    'make every later ID of a Snowflake generator come above this one';
+
+CREATE FUNCTION snowflake_layout(generator text) RETURNS text
+    AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowflake_layout IS 'layout of a Snowflake generator';
+
+CREATE FUNCTION snowflake_decode(
+    id bigint, layout text = 'default', OUT created_at timestamptz, OUT node int,
+    OUT datacenter int, OUT worker int, OUT sequence int, OUT rollbacks int)
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowflake_decode IS 'fields of a Snowflake ID';
+
+CREATE FUNCTION snowflake_compose(
+    created_at timestamptz, node bigint, sequence bigint = 0, layout text = 'default') RETURNS bigint
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowflake_compose IS 'Snowflake ID with these fields';
+
+CREATE FUNCTION snowflake_timestamp(id bigint, layout text = 'default') RETURNS timestamptz
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowflake_timestamp IS 'time in a Snowflake ID';
+
+CREATE FUNCTION snowflake_min(at timestamptz, layout text = 'default') RETURNS bigint
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowflake_min IS 'lowest Snowflake ID of the tick that holds this time';
+
+CREATE FUNCTION snowflake_max(at timestamptz, layout text = 'default') RETURNS bigint
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowflake_max IS 'highest Snowflake ID of the tick that holds this time';
+
+CREATE VIEW idgen.snowflake_definitions AS
+SELECT s.*, idgen.counter('snowflake', s.generator) AS counter
+FROM (SELECT * FROM idgen.snowflakes
+      UNION ALL
+      SELECT 'default', 'default', 'offset', '5 s', NULL, '1 s', true, false, 8, 0.5, '2 s', NULL) s
+WHERE idgen.counter('snowflake', s.generator) IS NOT NULL
+UNION ALL
+SELECT d.*, c.oid::regclass
+FROM (SELECT oid, relname FROM pg_catalog.pg_class
+      WHERE relnamespace = 'idgen'::regnamespace AND relkind = 'S' AND relname LIKE 'snow\_%'
+      EXCEPT
+      SELECT idgen.counter('snowflake', generator), idgen.relation_name('snowflake', generator)
+      FROM idgen.snowflakes) c,
+     idgen.commented_definition(NULL::idgen.snowflakes, c.oid) d
+WHERE CASE WHEN length(d.generator) BETWEEN 1 AND 128
+           THEN idgen.relation_name('snowflake', d.generator) = c.relname END;
+COMMENT ON VIEW idgen.snowflake_definitions IS
+    'Snowflake generators in effect, with default and those whose rows a schema-only dump left out';
+
+CREATE FUNCTION idgen.snowflake_state(
+    definition idgen.snowflake_definitions, OUT node int, OUT expires_at timestamptz,
+    OUT mark bigint, OUT lead interval, OUT rollbacks bigint, OUT waits bigint, OUT ring_fill bigint)
+    AS 'MODULE_PATHNAME', 'idgen_snowflake_state' LANGUAGE c VOLATILE STRICT PARALLEL RESTRICTED;
+COMMENT ON FUNCTION idgen.snowflake_state IS 'live columns of idgen.snowflake_status';
+
+CREATE VIEW idgen.snowflake_status AS
+SELECT d.generator, d.layout, d.counter, s.node, s.expires_at, s.mark, s.lead, s.rollbacks, s.waits,
+       s.ring_fill
+FROM idgen.snowflake_definitions d, idgen.snowflake_state(d) s;
+COMMENT ON VIEW idgen.snowflake_status IS 'each Snowflake generator''s lead, rollbacks and waits';
+
+GRANT SELECT ON idgen.snowflake_definitions, idgen.snowflake_status TO PUBLIC;
+

@@ -1,0 +1,40 @@
+#include "generator/durability.h"
+
+#include "server/wait.h"
+
+namespace idgen {
+namespace {
+
+// Not SyncRepWaitForLSN(): it is made for a transaction that has already committed, so it turns a
+// cancel or a timeout into success.
+void await_standby(Lsn lsn) {
+    constexpr Micros kFirstPause = 20;
+    constexpr Micros kLongestPause = 10 * kMillisecond;
+    static std::array<Lsn, NUM_SYNC_REP_WAIT_MODE> acknowledged{};
+
+    if (!SyncRepRequested()) {
+        return;
+    }
+    // Under remote_apply a flush is enough: a standby replays all that it has before promotion, and
+    // it reports replay promptly only for commit records.
+    const int mode = synchronous_commit == SYNCHRONOUS_COMMIT_REMOTE_WRITE ? SYNC_REP_WAIT_WRITE
+                                                                           : SYNC_REP_WAIT_FLUSH;
+    for (Micros pause = kFirstPause; acknowledged[mode] < lsn && sync_standbys_defined();
+         pause = std::min(pause + pause / 2, kLongestPause)) {
+        LWLockAcquire(SyncRepLock, LW_SHARED);
+        acknowledged[mode] = WalSndCtl->lsn[mode];
+        LWLockRelease(SyncRepLock);
+        if (acknowledged[mode] < lsn) {
+            nap(WaitFor::kStandby, pause);
+        }
+    }
+}
+
+}  // namespace
+
+void await_durable(Lsn lsn) {
+    XLogFlush(lsn);
+    await_standby(lsn);
+}
+
+}  // namespace idgen

@@ -1,0 +1,18 @@
+// Waiting until a reservation would survive a crash or a failover.
+#pragma once
+
+#include "core/supply/supply.h"
+#include "server/pg.h"
+
+namespace idgen {
+
+// Returns once the log is flushed up to `lsn` and, if this connection's commit would wait for a
+// standby, the standby has it. The caller holds neither an LWLock nor a reservation lock.
+void await_durable(Lsn lsn);
+
+// Asks the WAL writer to flush up to `lsn`, so that most likely nobody has to wait for it.
+inline void flush_in_background(Lsn lsn) {
+    XLogSetAsyncXactLSN(lsn);
+}
+
+}  // namespace idgen

@@ -1,0 +1,62 @@
+// What one connection knows of a generator.
+//
+// A generator is *bound* once per transaction: its counter is locked, its definition and shared
+// state are looked up, and the caller's right to draw is checked. A draw then only has to see that
+// nothing has changed since.
+#pragma once
+
+#include "generator/definition.h"
+#include "generator/shared_state.h"
+#include "server/datum.h"
+
+namespace idgen {
+
+struct Generator;
+
+// What differs between segments and Snowflake.
+struct GeneratorClass {
+    Kind kind;
+    Generator* (*allocate)();
+    // Reads `generator`'s rules, refusing bad ones. The built-in generator has no definition.
+    void (*load)(Generator& generator, const Definition* definition);
+    // Makes the next draw take the slow path, which checks durability under the present settings.
+    void (*close_window)(Generator& generator);
+
+    Generator* last_found = nullptr;
+};
+
+// Counts transactions and changes of roles and settings.
+extern __attribute__((visibility("hidden"))) std::uint64_t binding_epoch;
+
+inline void unbind_all_generators() {
+    ++binding_epoch;
+}
+
+// Lasts as long as the connection, so a call site can keep a pointer to it.
+struct Generator {
+    // What it was bound under.
+    std::uint64_t epoch = 0;
+    Oid user = InvalidOid;
+    int commit_level = 0;
+
+    SharedState* state = nullptr;  // valid only while bound
+    Id current = kNoId;            // this connection's last ID
+
+    const GeneratorClass* type = nullptr;
+    ObjectName object{};
+    StateKey key{};
+    bool is_loaded = false;  // the key and the rules are those of the catalog
+
+    [[nodiscard]] bool is_bound() const {
+        return epoch == binding_epoch && commit_level == synchronous_commit && !XactReadOnly &&
+               user == GetUserId();
+    }
+};
+
+template <typename T>
+Generator* allocate_generator() {
+    static_assert(std::is_trivially_destructible_v<T>);
+    return new (MemoryContextAlloc(TopMemoryContext, sizeof(T))) T();
+}
+
+}  // namespace idgen

@@ -1,0 +1,70 @@
+// Each generator's state in shared memory, and the table that finds it.
+//
+// Locks, in the order in which they are taken:
+//
+//  1. The counter's relation lock, RowExclusiveLock until the end of the transaction. It keeps the
+//     definition from changing and the state from being freed.
+//  2. The reservation lock (counter.h), to move the counter.
+//  3. The table's LWLock, to find, add or remove a state.
+//  4. The state's own LWLock, for all of it but the cursor and the floor.
+//
+// Nothing that can wait or read a catalog happens under 3 or 4.
+#pragma once
+
+#include "core/segment/double_buffer.h"
+#include "core/snowflake/rules.h"
+#include "server/pg.h"
+
+namespace idgen {
+
+// The file number tells a counter from an earlier one with its OID, and from itself before a
+// rewrite.
+struct StateKey {
+    Oid database;
+    Oid counter;
+    Oid file;
+
+    bool operator==(const StateKey&) const = default;
+};
+
+StateKey state_key(Oid counter);
+
+struct SharedState {
+    LWLock lock;
+    Supply supply;
+    SegmentState segment;
+    SnowflakeState snowflake;
+};
+
+// Runs `action` under the state's lock, and returns its result.
+template <typename Action>
+auto with_lock(SharedState& state, Action action) {
+    LWLockAcquire(&state.lock, LW_EXCLUSIVE);
+    if constexpr (std::is_void_v<decltype(action())>) {
+        action();
+        LWLockRelease(&state.lock);
+    } else {
+        auto result = action();
+        LWLockRelease(&state.lock);
+        return result;
+    }
+}
+
+// Finds or adds a state, which stays valid while the caller holds lock 1.
+SharedState& attach_state(StateKey key);
+
+// For status views: calls `inspect` under locks 3 and 4, if there is a state.
+void inspect_state(StateKey key, void (*inspect)(const SharedState&, void*), void* argument);
+
+template <typename Inspect>
+void inspect_state(StateKey key, Inspect inspect) {
+    inspect_state(
+        key, [](const SharedState& state, void* call) { (*static_cast<Inspect*>(call))(state); },
+        &inspect);
+}
+
+// Frees a state that no other connection can be using. That loses nothing but the IDs in its ring,
+// like a restart, so it need not wait for a commit.
+void free_state(StateKey key);
+
+}  // namespace idgen

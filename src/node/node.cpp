@@ -1,0 +1,45 @@
+#include "node/node.h"
+
+#include "generator/generator.h"
+#include "server/setting.h"
+
+namespace idgen {
+namespace {
+
+int node_id = 0;
+GuardedSetting node_id_setting("idgen.node_id");
+
+}  // namespace
+
+void define_node_settings() {
+    node_id_setting.define([](const char* name) {
+        DefineCustomIntVariable(
+            name, "Sets the node number in Snowflake IDs.",
+            "It is also the remainder of segment tags that were created with remainder -1.",
+            &node_id, 0, 0, INT_MAX, PGC_SUSET, 0, nullptr,
+            [](int, void*) { unbind_all_generators(); }, nullptr);
+    });
+}
+
+std::optional<std::int64_t> configured_node_id() {
+    node_id_setting.require_intact();
+    return node_id_setting.is_set() ? std::optional(node_id) : std::nullopt;
+}
+
+NodeLease node_lease() {
+    return {configured_node_id().value_or(0)};
+}
+
+// A configured number is held for ever.
+void extend_node_lease(Micros /*time*/) {}
+void note_node_time(Micros /*time*/) {}
+
+std::optional<std::int64_t> peek_node_id() {
+    return node_id_setting.is_intact() ? std::optional(node_id) : std::nullopt;
+}
+
+IDGEN_FUNCTION(idgen_node_id) {
+    PG_RETURN_INT32(static_cast<int32>(node_lease().number));
+}
+
+}  // namespace idgen

@@ -1,0 +1,26 @@
+// This server's node number.
+#pragma once
+
+#include "core/snowflake/rules.h"
+#include "server/pg.h"
+
+namespace idgen {
+
+void define_node_settings();
+
+// The setting idgen.node_id, or nothing while it is unset. Refuses one that was dropped as bad.
+std::optional<std::int64_t> configured_node_id();
+
+// The number for a Snowflake draw. Called on the slow path of every draw, with no LWLock held.
+NodeLease node_lease();
+
+// Returns once the lease may cover an ID with this time in it.
+void extend_node_lease(Micros time);
+
+// Notes that an ID with this time in it is about to be handed out.
+void note_node_time(Micros time);
+
+// The number for a status view, if there is one. Never waits or fails.
+std::optional<std::int64_t> peek_node_id();
+
+}  // namespace idgen

@@ -1,0 +1,32 @@
+// A segment tag as one connection knows it.
+#pragma once
+
+#include "generator/generator.h"
+
+namespace idgen {
+
+struct Tag : Generator {
+    SegmentWindow window;
+
+    // With `cache`: IDs that this connection took and has not handed out yet.
+    struct Block {
+        std::int64_t left = 0;
+        Id next = 0;
+        std::int64_t delta = 1;
+        Lsn lsn = 0;
+        bool is_open = false;  // seen to be durable since the tag was bound
+    } block;
+
+    SegmentRules rules;
+    bool remainder_is_node = false;
+};
+
+extern __attribute__((visibility("hidden"))) GeneratorClass segment_class;
+
+// Refuses options that make no sense. A remainder of -1 is left as it is.
+SegmentRules read_segment_rules(const Definition& definition);
+
+// Binds the tag for a draw, and puts the node number in place of a remainder of -1.
+void bind_tag(Tag& tag);
+
+}  // namespace idgen
