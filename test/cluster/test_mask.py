@@ -134,8 +134,8 @@ def test_parallel_workers_use_an_uncommitted_key(db):
     """)
     db.execute("BEGIN")
     db.execute("SELECT idgen.key_create('new', %s)", [SECRET])
-    query = f"""SELECT id FROM t
-                WHERE id_mask(id, 'new') = {MASKED_ONE} AND short_code_encode(id, 'k') = 'TE7rfXp'"""
+    query = f"""SELECT id FROM t WHERE id_mask(id, 'new') = {MASKED_ONE}
+                AND short_code_encode(id, 'k') = 'TE7rfXp'"""
     plan = db.value("EXPLAIN (ANALYZE, FORMAT JSON) " + query)[0]["Plan"]
     assert plan["Workers Launched"] > 0
     assert db.column(query) == [1]
@@ -166,8 +166,8 @@ def test_a_code_is_the_same_in_every_encoding(server, db, encoding, alphabet):
     other.execute("CREATE EXTENSION pg_idgen")
     other.execute("SELECT idgen.key_create(%s, %s)", [alphabet, SECRET])
     code = "".join(alphabet[int(digit)] for digit in "2433477484")
-    assert other.value("SELECT short_code_encode(123456789, %s, 10, %s)", alphabet, alphabet) == code
-    assert other.value("SELECT short_code_decode(%s, %s, %s)", code, alphabet, alphabet) == 123456789
+    both = "SELECT short_code_encode(123456789, a, 10, a), short_code_decode(%s, a, a)"
+    assert other.row(both + " FROM CAST(%s AS text) AS a", code, alphabet) == (code, 123456789)
     assert other.column("SELECT name FROM idgen.keys") == [alphabet]
 
 
