@@ -18,6 +18,8 @@ REGRESS_OPTS = --inputdir=$(root) --load-extension=pg_idgen --encoding=UTF8 --no
 
 # The server's headers are system headers: older ones are not valid C++20.
 PG_CPPFLAGS = -I$(root)/src -isystem $(shell $(PG_CONFIG) --includedir-server)
+# libpq's come last: its directory may hold the pg_config.h of another version.
+PG_CPPFLAGS += -idirafter $(shell $(PG_CONFIG) --includedir)
 PG_CXXFLAGS = -std=c++20 -fno-exceptions -fno-rtti -fno-plt -Wextra -MMD -MP
 # PGXS hides symbols from 16 on. Before that, PG_FUNCTION_INFO_V1 does not
 # export its function, so -fvisibility=hidden would hide the entry points too.
@@ -25,8 +27,19 @@ PG_CXXFLAGS += -fno-semantic-interposition
 ifdef WERROR
 PG_CXXFLAGS += -Werror
 endif
-SHLIB_LINK = -lcrypto -lstdc++
-EXTRA_CLEAN = $(OBJS:.o=.d)
+SHLIB_LINK = $(libpq) -lcrypto -lstdc++
+
+# Optional modules, each built from src/modules/NAME if its client library is
+# found. WITHOUT="redis zookeeper" leaves them out all the same.
+redis_header = hiredis/hiredis.h
+redis_library = hiredis
+zookeeper_header = zookeeper/zookeeper.h
+zookeeper_library = zookeeper_mt
+
+module_objects = $(patsubst %.cpp,%.o,$(call sources,src/modules/$(1)/*.cpp))
+modules := $(foreach name,redis zookeeper,$(if $(call module_objects,$(name)),$(name)))
+all_objects = $(OBJS) $(call module_objects,*)
+EXTRA_CLEAN = $(all_objects:.o=.d) $(call module_objects,*) $(modules:%=pg_idgen_%$(DLSUFFIX))
 
 # The JIT cannot inline these functions, so bitcode would only make clang a
 # requirement.
@@ -35,6 +48,33 @@ override with_llvm = no
 PGXS := $(shell $(PG_CONFIG) --pgxs 2>/dev/null)
 ifneq ($(wildcard $(PGXS)),)
 include $(PGXS)
+
+has_library = $(shell echo 'int main(void) { return 0; }' | \
+    $(CC) $(CPPFLAGS) -include $($(1)_header) -xc - $(LDFLAGS) -l$($(1)_library) \
+          -o /dev/null 2>/dev/null && echo $(1))
+found := $(foreach name,$(filter-out $(WITHOUT),$(modules)),$(call has_library,$(name)))
+module_files = $(found:%=pg_idgen_%$(DLSUFFIX))
+why_left_out = $(if $(filter $(1),$(WITHOUT)),WITHOUT names it,lib$($(1)_library) or $($(1)_header) was not found)
+
+all: $(module_files) report-modules
+install: install-modules
+uninstall: uninstall-modules
+.PHONY: report-modules install-modules uninstall-modules
+
+# After the base library, so that the compiler's output does not bury it.
+report-modules: all-lib $(module_files)
+	@$(foreach name,$(filter-out $(found),$(modules)), \
+	    echo 'Left out pg_idgen_$(name): $(call why_left_out,$(name)).';) true
+
+install-modules: $(module_files) installdirs
+	$(if $(module_files),$(INSTALL_SHLIB) $(module_files) '$(DESTDIR)$(pkglibdir)/')
+
+uninstall-modules:
+	rm -f $(modules:%='$(DESTDIR)$(pkglibdir)/pg_idgen_%$(DLSUFFIX)')
+
+$(foreach name,$(modules),$(eval pg_idgen_$(name)$(DLSUFFIX): $(call module_objects,$(name))))
+$(modules:%=pg_idgen_%$(DLSUFFIX)): pg_idgen_%$(DLSUFFIX):
+	$(LINK.shared) -o $@ $^ $(LDFLAGS) $(LDFLAGS_SL) -l$($*_library) -lstdc++
 else
 # Not an $(error): "make test" and "make demo" install what is missing.
 all install installcheck:
@@ -50,5 +90,5 @@ sql/pg_idgen--1.0.sql: $(call sources,sql/1.0/*.sql)
 	@mkdir -p $(@D)
 	cat $^ >$@
 
--include $(OBJS:.o=.d)
+-include $(all_objects:.o=.d)
 -include $(root)/test/targets.mk

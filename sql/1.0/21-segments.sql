@@ -97,7 +97,8 @@ COMMENT ON VIEW idgen.segment_definitions IS
 CREATE FUNCTION idgen.segment_state(
     tag text, OUT max_id bigint, OUT current_step bigint, OUT update_time timestamptz,
     OUT current_first bigint, OUT current_last bigint, OUT next_first bigint, OUT next_last bigint,
-    OUT ids_left bigint, OUT refills bigint, OUT stalls bigint, OUT last_id bigint)
+    OUT ids_left bigint, OUT refills bigint, OUT stalls bigint, OUT last_id bigint,
+    OUT source_error text)
     AS 'MODULE_PATHNAME', 'idgen_segment_state' LANGUAGE c VOLATILE STRICT PARALLEL RESTRICTED;
 COMMENT ON FUNCTION idgen.segment_state IS 'live columns of idgen.segment_status';
 
@@ -109,7 +110,8 @@ SELECT d.biz_tag, d.counter, s.max_id, d.step, coalesce(s.current_step, d.step) 
             WHEN s.last_id < d.start THEN 0
             ELSE (s.last_id::numeric - d.start + 1)::float8
                  / (coalesce(d.max_value, 9223372036854775807)::numeric - d.start + 1)::float8
-       END AS share_used
+       END AS share_used,
+       d.source, s.source_error
 FROM idgen.segment_definitions d, idgen.segment_state(d.biz_tag) s;
 COMMENT ON VIEW idgen.segment_status IS 'each segment tag''s counter, ring and refills';
 

@@ -35,7 +35,8 @@ IDGEN_FUNCTION(idgen_segment_state) {
          state.refills > 0 ? Column(TimestampTzGetDatum(to_timestamp(state.refilled_at)))
                            : Column(),
          bounds[0], bounds[1], bounds[2], bounds[3], Int64GetDatum(left),
-         Int64GetDatum(state.refills), Int64GetDatum(state.stalls), Int64GetDatum(cursor)});
+         Int64GetDatum(state.refills), Int64GetDatum(state.stalls), Int64GetDatum(cursor),
+         Column()});
 }
 
 }  // namespace idgen

@@ -1,0 +1,35 @@
+#include "remote/module.h"
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+namespace idgen {
+namespace {
+
+// Beside this library, wherever that was found: another copy could be of another release.
+const char* path_of(const Module& module) {
+    Dl_info self{};
+    if (dladdr(reinterpret_cast<void*>(&load_module_interface), &self) == 0) {
+        elog(ERROR, "could not find the path of pg_idgen");
+    }
+    char* directory = pstrdup(self.dli_fname);
+    get_parent_directory(directory);
+    return psprintf("%s/%s%s", directory, module.name, strrchr(self.dli_fname, '.'));
+}
+
+}  // namespace
+
+const void* load_module_interface(const Module& module) {
+    const char* path = path_of(module);
+    if (access(path, F_OK) != 0) {
+        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                errmsg("module %s is not installed", module.name),
+                errhint("Install the development files of %s, then build and install pg_idgen "
+                        "again.",
+                        module.library));
+    }
+    return reinterpret_cast<const void* (*)()>(
+        load_external_function(path, module.name, true, nullptr))();
+}
+
+}  // namespace idgen
