@@ -1,4 +1,4 @@
-"""What pg_regress cannot show of the type ulid: the protocol, dumps, and newer servers' features."""
+"""What pg_regress cannot show of the type ulid: the protocol, dumps, and newer features."""
 
 import uuid
 
