@@ -83,18 +83,20 @@ class Load:
     latencies: list[int]
 
 
-def _pgbench(b: Bench, name: str, clients: int) -> Load:
+def _pgbench(b: Bench, name: str, clients: int, seconds: int = 1) -> Load:
     prefix = b.server.directory / "latencies"
-    options = ["-M", "prepared", "-T", 1, "-c", clients, "--log", f"--log-prefix={prefix}"]
+    options = ["-M", "prepared", "-T", seconds, "-c", clients, "--log", f"--log-prefix={prefix}"]
     b.server.pgbench(f"INSERT INTO t_{name} (n) VALUES (1)", *options)
     (file,) = b.server.directory.glob("latencies.*")
     log = [tuple(map(int, line.split())) for line in file.read_text().splitlines()]
     file.unlink()
     inserts = [(number, latency, s * 10**6 + us) for _, number, latency, _, s, us in log]
     # Each connection's first insert loads catalogs and libraries, which a longer run would dilute.
-    first = min(number for number, _, _ in inserts)
-    warm = max(end for number, _, end in inserts if number == first)
+    first = min((number for number, _, _ in inserts), default=0)
+    warm = max((end for number, _, end in inserts if number == first), default=0)
     latencies = [latency for _, latency, end in inserts if end > warm]
+    if len(latencies) < 100:  # on a slow machine, connecting took the whole run
+        return _pgbench(b, name, clients, seconds * 2)
     return Load((inserts[-1][2] - warm) / len(latencies), latencies)
 
 

@@ -14,13 +14,13 @@ from harness.system import run
 needs_git = pytest.mark.skipif(not (ROOT / ".git").exists(), reason="not a git checkout")
 
 
-def install_and_run_first_example(new_server, source, variant):
+def install_and_run_first_example(new_server, source, variant, *make_options):
     installation = bare_installation(variant=variant)
     extensions = installation.directory("sharedir") / "extension"
     for directory in (extensions, installation.directory("pkglibdir")):
         for earlier in directory.glob("pg_idgen*"):
             earlier.unlink()
-    installation.make(source)
+    installation.make(source, *make_options)
     assert not list(extensions.glob("pg_idgen*")), "plain make must only build"
     installation.make(source, "install")
 
@@ -48,7 +48,8 @@ def test_archive_installs_and_passes_installcheck(new_server, tmp_path):
 @pytest.mark.timeout(1200)
 def test_clone_installs(new_server, tmp_path):
     run("git", "clone", "--quiet", ROOT.as_uri(), tmp_path / "clone")
-    install_and_run_first_example(new_server, tmp_path / "clone", "clone")
+    # Unoptimized to save time: the archive's test makes the plain build.
+    install_and_run_first_example(new_server, tmp_path / "clone", "clone", "CXXFLAGS=-O0")
     assert run("git", "status", "--short", cwd=tmp_path / "clone").stdout == ""
 
 

@@ -39,6 +39,10 @@ class Installation:
         """What pg_config calls sharedir, pkglibdir and so on, in the private copy."""
         return Path(_ask(self.bin("pg_config"), name))
 
+    def build_tree(self, werror: bool) -> Path:
+        """Apart, so that no object that was built with warnings passes for a clean one."""
+        return BUILD / (f"{self.name}-werror" if werror else self.name)
+
     def environment(self) -> dict[str, str]:
         # conda-forge's PGXS names a compiler that only its own bin directory has.
         return {**os.environ, "PATH": f"{self.bindir}{os.pathsep}{os.environ['PATH']}"}
@@ -172,7 +176,7 @@ def install(version: str | int | None = None, variant: str = "", edits: Edits = 
     """
     assert variant or not edits, "edited sources need a variant name"
     installation = bare_installation(version, variant)
-    tree = BUILD / installation.name
+    tree = installation.build_tree(werror=bool(os.environ.get("WERROR")))
     with locked(installation.home / "lock"):
         mirror_sources(tree, edits)
         installation.make(tree, "all")

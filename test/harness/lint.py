@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .installation import bare_installation, mirror_sources
 from .suites import Tally
-from .system import BUILD, JOBS, ROOT, Failure, run, tracked_files
+from .system import JOBS, ROOT, Failure, run, tracked_files
 
 # The analyzer is too slow on the test frameworks' macros; the others object to those or to seeds.
 NOT_FOR_TESTS = "-clang-analyzer-*,-cert-err58-cpp,-cert-msc*,-readability-function-size"
@@ -23,7 +23,7 @@ def _is_annotated(path: Path) -> bool:
 
 def _compile_and_tidy(files: list[Path]) -> dict[str, list[object]]:
     installation = bare_installation()
-    tree = BUILD / f"{installation.name}-lint"
+    tree = installation.build_tree(werror=True)
     mirror_sources(tree)
     installation.make(tree, "all", "WERROR=1")
     preprocessor = installation.make(tree, "--eval=flags: ; @echo $(CPPFLAGS)", "flags")
