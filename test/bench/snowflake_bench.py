@@ -7,7 +7,8 @@ from . import NEXTVAL, Bench, alternate
 
 
 def bench_cached(b: Bench) -> None:
-    layouts = {"default": "default", "1 s ticks": f"baidu,epoch={date.today().year - 1}-01-01"}
+    baidu = f"baidu,epoch={date.today().year - 1}-01-01"
+    layouts = {"default layout": "default", "1 s ticks": baidu}
     for name, layout in layouts.items():
         b.db.execute("SELECT snowflake_create(%s, layout => %s, cached => true)", (name, layout))
         ours = b.calls(f"snowflake_nextval('{name}')", 20_000_000)
