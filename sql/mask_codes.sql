@@ -19,7 +19,7 @@ SELECT short_code_decode(NULL, 'k'), short_code_decode('TE7rfXp', NULL),
 -- lengths and alphabets that change from row to row; the unit is a character
 SELECT code, length(code), short_code_decode(code, 'k', alphabet) AS id
 FROM (VALUES (123456789, 10, '0123456789'), (123456789, 10, '〇一二三四五六七八九'),
-             (123456789, 10, '0é😀3456789'), (1, 7, NULL), (123456789, 10, '9876543210'))
+             (123456789, 10, '0é𝟚3456789'), (1, 7, NULL), (123456789, 10, '9876543210'))
          AS v (id, length, alphabet),
      short_code_encode(id, 'k', length, alphabet) AS code;
 SELECT count(*), bool_and(length(code) = n AND short_code_decode(code, 'k') = id) AS round_trip
@@ -57,6 +57,34 @@ FROM unnest(ARRAY['TE7rfX-', 'TE7rfXé', ' TE7rfXp', '', 'abc', repeat('a', 33),
 -- short_code_try_decode forgives only the code
 SELECT short_code_try_decode('-', 'missing');
 SELECT short_code_try_decode('-', 'k', 'aa');
+
+-- short_code draws an ID, but not for a call that is refused
+SELECT segment_create('links'), segment_create('late', start => 14776335);
+SELECT short_code(NULL, 'k'), short_code('links', NULL), short_code('links', 'k', NULL);
+SELECT short_code('links', 'missing');
+SELECT short_code('links', 'k', 3);
+SELECT short_code('links', 'k', alphabet => 'aa');
+SELECT short_code('missing', 'k');
+CREATE TABLE links (code text PRIMARY KEY DEFAULT short_code('links', 'k'));
+INSERT INTO links DEFAULT VALUES RETURNING code, segment_currval('links');
+INSERT INTO links SELECT FROM generate_series(2, 3000);
+SELECT count(*), min(id), max(id) FROM links, short_code_decode(code, 'k') AS id;
+SELECT tag, short_code_decode(short_code(tag, 'k', 4), 'k')
+FROM unnest('{links,late,links}'::text[]) AS tag;
+SELECT short_code('late', 'k', 4);
+SELECT idgen.key_drop('k');
+SELECT segment_drop('links');
+BEGIN READ ONLY;
+SELECT short_code('links', 'k');
+ROLLBACK;
+BEGIN;
+CREATE ROLE regress_shortener;
+SELECT idgen.key_grant('k', 'regress_shortener');
+SET ROLE regress_shortener;
+SELECT short_code('links', 'k');
+ROLLBACK;
+DROP TABLE links;
+SELECT segment_drop('links'), segment_drop('late');
 
 SET client_min_messages = error;
 SELECT idgen.key_drop('k'), idgen.key_drop('k192'), idgen.key_drop('k256');

@@ -86,3 +86,8 @@ CREATE FUNCTION short_code_try_decode(
     AS 'MODULE_PATHNAME' LANGUAGE c STABLE CALLED ON NULL INPUT PARALLEL SAFE COST 10;
 COMMENT ON FUNCTION short_code_try_decode IS 'short_code_decode, but NULL for a malformed code';
 
+CREATE FUNCTION short_code(
+    tag text, key text, length bigint DEFAULT 7, alphabet text DEFAULT NULL) RETURNS text
+    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE CALLED ON NULL INPUT PARALLEL UNSAFE COST 10;
+COMMENT ON FUNCTION short_code IS 'the short code of the next ID of a segment tag';
+

@@ -3,6 +3,7 @@
 #include "core/mask/base62.h"
 #include "mask/arguments.h"
 #include "mask/keyring.h"
+#include "segment/draw.h"
 #include "server/datum.h"
 
 namespace idgen {
@@ -179,6 +180,15 @@ IDGEN_FUNCTION(short_code_encode) {
         PG_RETURN_NULL();
     }
     return encoder->encode(PG_GETARG_INT64(0));
+}
+
+IDGEN_FUNCTION(short_code) {
+    // First, so that a call that cannot succeed uses up no ID.
+    const std::optional<Encoder> encoder = encoder_for(fcinfo);
+    if (!encoder.has_value()) {
+        PG_RETURN_NULL();
+    }
+    return encoder->encode(draw_segment(fcinfo, 0));
 }
 
 IDGEN_FUNCTION(short_code_decode) {
