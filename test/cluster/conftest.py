@@ -87,7 +87,7 @@ def server(_shared_server, _logs):
         for name in session.column("SELECT rolname FROM pg_roles WHERE oid >= 16384"):
             role = sql.Identifier(name)
             session.execute(sql.SQL("DROP OWNED BY {0}; DROP ROLE {0}").format(role))
-    assert not re.findall(r".*was terminated by signal.*", shared.log()[log_start:])
+    assert not re.findall(r"was terminated by signal.*", shared.log()[log_start:])
 
 
 @pytest.fixture
@@ -117,4 +117,4 @@ def new_server(_logs):
     for server in servers:
         server.destroy()
     # Tests send SIGKILL and SIGQUIT; a fault or an abort is never meant.
-    assert not re.findall(r".*was terminated by signal (?:4|6|7|8|11):.*", "".join(logs))
+    assert not re.findall(r"was terminated by signal (?:4|6|7|8|11):.*", "".join(logs))
