@@ -46,11 +46,16 @@ Id known_counter(SharedState& state) {
 }
 
 void attach(Generator& generator, const char* action) {
-    if (XactReadOnly || IsInParallelMode()) {
-        const char* command = psprintf("%s%s()", generator.object.info().function_prefix, action);
-        // This also keeps states out of a standby, where the counter moves under them.
-        PreventCommandIfReadOnly(command);
-        PreventCommandIfParallelMode(command);
+    // This also keeps states out of a standby, where the counter moves under them.
+    if (XactReadOnly) {
+        ereport(ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
+                errmsg("cannot %s %s in a read-only transaction", action,
+                       describe(generator.object)));
+    }
+    if (IsInParallelMode()) {
+        ereport(ERROR, errcode(ERRCODE_INVALID_TRANSACTION_STATE),
+                errmsg("cannot %s %s during a parallel operation", action,
+                       describe(generator.object)));
     }
     require_durable_counter(generator);
     generator.state = &attach_state(generator.key);
@@ -96,7 +101,7 @@ void bind_to_draw(Generator& generator) {
     generator.epoch = 0;
     load_generator(generator);
     require_right_to_use(generator.object, generator.key.counter);
-    attach(generator, generator.object.kind == Kind::kSegment ? "next" : "nextval");
+    attach(generator, "draw from");
 
     // If a grant changed after the check, this draw goes on and the next one binds again.
     generator.epoch = generator.is_loaded ? epoch : 0;

@@ -77,7 +77,7 @@ void insert_definition(Kind kind, const Definition& definition) {
 }  // namespace
 
 Definition definition_from_call(Kind kind, FunctionCallInfo fcinfo) {
-    changeable(named_by_call(kind, fcinfo));
+    named_by_call(kind, fcinfo);  // refuses NULL by the argument's name
     TupleDesc type = lookup_rowtype_tupdesc_copy(get_rel_type_id(catalog_of(kind)), -1);
     auto** nulls = static_cast<char**>(palloc0(type->natts * sizeof(char*)));
     const Definition empty(type, BuildTupleFromCStrings(TupleDescGetAttInMetadata(type), nulls));

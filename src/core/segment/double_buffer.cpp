@@ -93,7 +93,8 @@ std::optional<Range> DoubleBuffer::take_range(std::int64_t count, Id above) {
 
 // The ID whose draw uses up `prefetch_at` of the range.
 Id DoubleBuffer::prefetch_point(const Range& range) const {
-    const double used = std::ceil(rules_.prefetch_at * static_cast<double>(range.count()));
+    constexpr double kSlack = 1e-9;  // or 0.07 of 100 would be 8
+    const double used = std::ceil(rules_.prefetch_at * static_cast<double>(range.count()) - kSlack);
     if (used >= static_cast<double>(range.count())) {
         return range.last;
     }
