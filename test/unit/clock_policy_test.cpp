@@ -183,6 +183,22 @@ TEST(ClockPolicy, ALowerMaxDriftDoesNotMakeCallersWaitForWhatWasBorrowed) {
     EXPECT_GE(generator.drain(), 16);
 }
 
+TEST(ClockPolicy, AnAcceptedLeadIsNoRollbackAfterARestart) {
+    Generator stepped;
+    stepped.next();
+    stepped.now -= kMinute;
+    Generator altered;
+    altered.rules.max_drift = 1000;
+    altered.drain();
+    altered.rules.max_drift = 1;
+    for (Generator* generator : {&stepped, &altered}) {
+        generator->next();
+        generator->rules.on_rollback = OnRollback::kError;
+        generator->restart();
+        EXPECT_EQ(generator->claim().status, Status::kClaimed);
+    }
+}
+
 TEST(ClockPolicy, StaysWithinItsLease) {
     Generator generator(OnRollback::kTag);
     generator.lease = {2, generator.now + kSecond, generator.now + kSecond + 3 * kMillisecond};

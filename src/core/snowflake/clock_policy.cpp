@@ -140,7 +140,7 @@ SnowflakeClaim ClockPolicy::claim(const NodeLease& lease, std::uint64_t random) 
         const Slot& slot = supply_.ring.front();
         const Id mask = layout_.sequence.mask();
         claim.lsn = slot.lsn;
-        claim.wants_mark = claim.id >= state_.refill_at;
+        claim.wants_mark = is_mark_due(supply_, state_, rules_, claim.id, clock_);
         if ((claim.id | mask) <= slot.range.last) {
             const Micros end = std::min(layout_.start_of(next.tick + 1), INT64_MAX / 2);
             claim.window = {claim.id | mask, mask, layout_.sequence.put(1),

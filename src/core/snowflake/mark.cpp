@@ -18,6 +18,12 @@ Tick next_span(const SnowflakeState& state, const SnowflakeRules& rules, Micros 
     return std::clamp(since < kQuickly ? state.span * 2 : state.span / 2, least, most);
 }
 
+bool lacks_excuse(const SnowflakeRules& rules, Id counter, Tick clock) {
+    const Tick tick = rules.layout.time.get(counter);
+    return tick - clock > rules.ordinary_lead() && tick < rules.layout.time.max() &&
+           !is_excused(rules.layout, counter);
+}
+
 }  // namespace
 
 bool is_excused(const Layout& layout, Id counter) {
@@ -25,37 +31,37 @@ bool is_excused(const Layout& layout, Id counter) {
     return (counter & low_bits) != low_bits;
 }
 
+bool is_mark_due(const Supply& supply, const SnowflakeState& state, const SnowflakeRules& rules,
+                 Id drawn, Tick clock) {
+    // A mark comes to lack its excuse when a step of the clock is accepted, or max_drift is
+    // lowered.
+    return drawn >= state.refill_at || lacks_excuse(rules, supply.reserved, clock);
+}
+
 std::optional<Mark> plan_mark(const Supply& supply, const SnowflakeState& state,
                               const SnowflakeRules& rules, Id needed, Micros now) {
+    const Layout& layout = rules.layout;
+    const Tick clock = layout.tick_at(now);
     const bool is_covered = !supply.ring.empty() && needed <= supply.ring.back().range.last;
-    if (is_covered && needed < state.refill_at) {
+    if (is_covered && !is_mark_due(supply, state, rules, needed, clock)) {
         return std::nullopt;
     }
-    const Layout& layout = rules.layout;
-    const Parts parts = layout.decode(needed);
-    const Tick clock = layout.tick_at(now);
-    const Tick span = next_span(state, rules, now);
-    const Tick tick =
-        std::min(std::max(clock + rules.reserve_ahead, parts.tick + span), layout.time.max());
-
+    const Parts from = layout.decode(needed);
     Mark mark{};
-    mark.span = span;
-    mark.covers = layout.last_of(parts.rollbacks, tick);
-    if (mark.covers < supply.reserved) {
-        // The counter never goes back, not even when the clock or the span has.
-        if (is_covered) {
-            return std::nullopt;
-        }
-        mark.covers = supply.reserved;
-    }
-    const bool excuse = tick - clock > rules.ordinary_lead() && tick < layout.time.max() &&
-                        !is_excused(layout, mark.covers);
-    mark.counter = mark.covers + (excuse ? 1 : 0);
+    mark.span = next_span(state, rules, now);
+    const Tick wanted = std::max(clock + rules.reserve_ahead, from.tick + mark.span);
+    // The counter never goes back, not even when the clock or the span has.
+    mark.covers = std::max(layout.last_of(from.rollbacks, std::min(wanted, layout.time.max())),
+                           supply.reserved);
+    mark.counter = mark.covers + (lacks_excuse(rules, mark.covers, clock) ? 1 : 0);
     if (is_covered && mark.counter == supply.reserved) {
         return std::nullopt;
     }
-    const auto low = static_cast<Tick>(static_cast<double>(tick - parts.tick) * rules.refill_below);
-    mark.refill_at = layout.last_of(parts.rollbacks, tick - low);
+
+    const Parts to = layout.decode(mark.covers);
+    const auto ticks = static_cast<double>(std::max<Tick>(to.tick - from.tick, 0));
+    const Tick low = std::min(static_cast<Tick>(ticks * rules.refill_below), to.tick);
+    mark.refill_at = layout.last_of(to.rollbacks, to.tick - low);
     return mark;
 }
 

@@ -21,6 +21,10 @@ struct Mark {
 
 bool is_excused(const Layout& layout, Id counter);
 
+// Should the caller who drew this ID, under the present mark, store another?
+bool is_mark_due(const Supply& supply, const SnowflakeState& state, const SnowflakeRules& rules,
+                 Id drawn, Tick clock);
+
 // The mark to reserve so that `needed` can be drawn and the draws after it need not wait, or
 // nothing if the present one will do.
 std::optional<Mark> plan_mark(const Supply& supply, const SnowflakeState& state,
