@@ -1,6 +1,8 @@
 #include "node/node.h"
 
 #include "generator/generator.h"
+#include "registry/lease.h"
+#include "registry/settings.h"
 #include "server/setting.h"
 
 namespace idgen {
@@ -19,6 +21,7 @@ void define_node_settings() {
             &node_id, 0, 0, INT_MAX, PGC_SUSET, 0, nullptr,
             [](int, void*) { unbind_all_generators(); }, nullptr);
     });
+    registry::define_settings();
 }
 
 std::optional<std::int64_t> configured_node_id() {
@@ -27,14 +30,23 @@ std::optional<std::int64_t> configured_node_id() {
 }
 
 NodeLease node_lease() {
-    return {configured_node_id().value_or(0)};
+    return registry::is_meant() ? registry::await_lease()
+                                : NodeLease{configured_node_id().value_or(0)};
 }
 
-// A configured number is held for ever.
-void extend_node_lease(Micros /*time*/) {}
-void note_node_time(Micros /*time*/) {}
+// A configured number is held for ever, so only a registry's lease needs this.
+void extend_node_lease(Micros time) {
+    (void)registry::await_lease(time);
+}
+
+bool note_node_time(std::int64_t number, Micros time) {
+    return !registry::is_meant() || registry::use_time(number, time);
+}
 
 std::optional<std::int64_t> peek_node_id() {
+    if (registry::is_meant()) {
+        return registry::peek_number();
+    }
     return node_id_setting.is_intact() ? std::optional(node_id) : std::nullopt;
 }
 

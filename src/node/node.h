@@ -1,4 +1,4 @@
-// This server's node number.
+// This server's node number: from its registry if it has one, or else the setting idgen.node_id.
 #pragma once
 
 #include "core/snowflake/rules.h"
@@ -17,8 +17,9 @@ NodeLease node_lease();
 // Returns once the lease may cover an ID with this time in it.
 void extend_node_lease(Micros time);
 
-// Notes that an ID with this time in it is about to be handed out.
-void note_node_time(Micros time);
+// Notes that an ID with this number and time in it is about to be handed out. False if the lease
+// has been lost meanwhile: the ID must then be thrown away.
+[[nodiscard]] bool note_node_time(std::int64_t number, Micros time);
 
 // The number for a status view, if there is one. Never waits or fails.
 std::optional<std::int64_t> peek_node_id();

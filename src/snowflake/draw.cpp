@@ -80,7 +80,10 @@ SnowflakeClaim claim_id(Snowflake& generator) {
 
         switch (claim.status) {
             case SnowflakeClaim::kClaimed:
-                return claim;
+                if (note_node_time(lease.number, claim.time)) {
+                    return claim;
+                }
+                break;
             case SnowflakeClaim::kNeedsMark:
                 reserve(generator, claim.id, true);
                 break;
@@ -125,7 +128,6 @@ void open_window(Snowflake& generator, const SnowflakeWindow& window) {
 pg_noinline Id draw_slowly(Snowflake& generator) {
     bind_to_draw(generator);
     const SnowflakeClaim claim = claim_id(generator);
-    note_node_time(claim.time);
     await_durable(claim.lsn);
     if (claim.wants_mark) {
         reserve(generator, claim.id, false);

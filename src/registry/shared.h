@@ -1,0 +1,105 @@
+// What the registry's worker and the backends share.
+//
+// Only the worker talks to the registry. It publishes a Standing, which draws read without a lock.
+#pragma once
+
+#include "core/registry/clock_check.h"
+#include "core/registry/published.h"
+#include "core/snowflake/rules.h"
+#include "remote/worker.h"
+
+namespace idgen::registry {
+
+inline constexpr WorkerKind kWorker{"pg_idgen registry", "idgen_registry_main"};
+
+// Why draws cannot go on, or cannot for long.
+enum class Obstacle {
+    kNone,
+    kUnreachable,
+    kUnsaved,  // the local record could not be written
+    kNameInUse,
+    kOutOfRange,
+    kNoneFree,
+    kNearlyAtOwnReport,
+    kBehindOwnReport,
+    kClockDisagrees,
+};
+
+struct Standing {
+    std::int64_t settings = 0;        // the worker's fingerprint
+    std::optional<Micros> made_at{};  // monotonic; nothing before the first round, or after leaving
+    std::optional<NodeLease> lease{};  // only while the clock passes
+    Obstacle obstacle = Obstacle::kNone;
+    std::int64_t disputed_number = 0;  // of kNameInUse and kOutOfRange
+
+    ClockReading judged{};
+    ClockVerdict verdict{};
+    std::optional<Micros> last_report{};
+
+    // False if the worker has been silent for longer than its slowest round.
+    [[nodiscard]] bool is_fresh(Micros monotonic) const {
+        return made_at && monotonic - *made_at < kSessionTimeout + 2 * kReportInterval;
+    }
+
+    [[nodiscard]] bool judges(ClockReading now) const {
+        return std::abs(now.base() - judged.base()) <= verdict.tolerance;
+    }
+};
+
+using Cause = std::array<char, 400>;
+
+// What a worker leaves to the next one of the same server.
+struct Tenure {
+    std::int64_t identity = 0;  // a digest of the settings that the rest was acquired under
+    Applicant applicant{};
+    ClockCheck clock{};
+    HorizonPlanner planner{};
+    std::optional<NodeLease> lease{};  // `before` is the horizon
+    std::optional<Micros> last_report{};
+};
+
+enum class Release { kDone, kUnknownName, kLive, kUnreachable };
+
+struct ReleaseAnswer {
+    Release outcome = Release::kUnreachable;
+    std::int64_t version = 0;  // of a record that is live
+};
+
+// A backend raises `asked`, and waits for `answered` to reach it.
+struct Exchange {
+    std::atomic<std::uint64_t> asked{0};
+    std::atomic<std::uint64_t> answered{0};
+
+    [[nodiscard]] bool is_open() const { return answered.load() < asked.load(); }
+};
+
+struct Shared {
+    Shared();
+
+    WorkerSeat seat;
+    std::atomic<std::int64_t> adopted{0};  // the fingerprint of the worker's settings
+    Published<Standing> standing;
+    Published<Cause> cause;  // the store's last error
+
+    std::atomic<Micros> used{0};    // the highest time in an ID
+    std::atomic<Micros> wanted{0};  // the highest time that a draw has waited for
+
+    // A listing serves all who asked before it was read.
+    Exchange listing;
+    LWLock listing_lock{};                    // guards the next two
+    dsa_pointer entries = InvalidDsaPointer;  // none if the registry was unreachable
+    std::size_t entry_count = 0;
+
+    // Backends take turns at this, under a heavyweight lock.
+    Exchange release;
+    Published<NodeName> release_name;
+    Published<ReleaseAnswer> release_answer;
+
+    Tenure tenure;  // the worker's alone
+};
+
+Shared& shared();
+
+ClockReading read_clocks();
+
+}  // namespace idgen::registry
