@@ -51,6 +51,11 @@ IDGEN_FUNCTION(segment_reserve) {
                 errmsg("count must be at least 1: %lld", static_cast<long long>(count)));
     }
     bind_tag(tag);
+    if (tag.is_remote()) {
+        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                errmsg("cannot reserve a range of %s, which has a source", describe(tag.object)),
+                errhint("Reserve it on the hub, or draw IDs with segment_batch()."));
+    }
     begin_reservation(tag, true);
     const std::optional<Range> range =
         with_buffer(tag, [&](DoubleBuffer& buffer) { return buffer.take_range(count, above); });

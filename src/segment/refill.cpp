@@ -3,6 +3,7 @@
 #include "generator/binding.h"
 #include "generator/counter.h"
 #include "generator/durability.h"
+#include "segment/remote.h"
 #include "server/clock.h"
 
 namespace idgen {
@@ -20,21 +21,33 @@ void reserve_next_range(Tag& tag, bool wait) {
         order ? cut_range(order->above, order->count, tag.rules.cut.residue, tag.rules.max_value)
               : std::nullopt;
     if (order && range) {
-        const Lsn lsn = write_counter(tag.key.counter, range->last);
-        with_buffer(tag, [&](DoubleBuffer& buffer) { buffer.publish(*order, {*range, lsn}, now); });
-        flush_in_background(lsn);
+        publish_range(tag, *order, *range, now);
     }
     end_reservation(tag);
 }
 
 }  // namespace
 
+void publish_range(Tag& tag, SegmentOrder order, Range range, Micros now) {
+    const Lsn lsn = write_counter(tag.key.counter, range.last);
+    with_buffer(tag, [&](DoubleBuffer& buffer) { buffer.publish(order, {range, lsn}, now); });
+    flush_in_background(lsn);
+}
+
 void refill(Tag& tag) {
-    reserve_next_range(tag, true);
+    if (tag.is_remote()) {
+        refill_from_source(tag);
+    } else {
+        reserve_next_range(tag, true);
+    }
 }
 
 void prefetch(Tag& tag) {
-    reserve_next_range(tag, false);
+    if (tag.is_remote()) {
+        prefetch_from_source(tag);
+    } else {
+        reserve_next_range(tag, false);
+    }
 }
 
 }  // namespace idgen

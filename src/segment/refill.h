@@ -14,6 +14,9 @@ auto with_buffer(Tag& tag, Action action) {
     });
 }
 
+// Makes the counter cover a range, and puts it in the ring. The caller holds the reservation lock.
+void publish_range(Tag& tag, SegmentOrder order, Range range, Micros now);
+
 // For a caller who found the ring empty. Returns when it is worth looking again.
 void refill(Tag& tag);
 

@@ -2,6 +2,7 @@
 
 #include "generator/binding.h"
 #include "node/node.h"
+#include "source/servers.h"
 
 namespace idgen {
 namespace {
@@ -14,12 +15,21 @@ void load_tag(Generator& generator, const Definition* definition) {
     tag.block = {};
     tag.rules = read_segment_rules(*definition);
     tag.remainder_is_node = tag.rules.cut.residue.remainder == kRemainderIsNode;
+    if (tag.source != nullptr) {
+        pfree(tag.source);
+        tag.source = nullptr;
+    }
+    if (tag.rules.cut.source != 0) {
+        const std::string_view source = definition->text("source");
+        tag.source = MemoryContextStrdup(TopMemoryContext, pnstrdup(source.data(), source.size()));
+    }
 }
 
 void close_window(Generator& generator) {
     auto& tag = static_cast<Tag&>(generator);
     tag.window = {};
     tag.block.is_open = false;
+    tag.may_use_source = false;
 }
 
 std::int64_t node_as_remainder(const Tag& tag) {
@@ -57,14 +67,22 @@ SegmentRules read_segment_rules(const Definition& definition) {
     rules.prefetch_at = definition.fraction("prefetch_at");
     rules.cache = definition.whole("cache", 1);
     if (!definition.is_null("source")) {
-        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-                errmsg("remote sources are not supported"));
+        const SourceNames sources(definition.text("source"));
+        if (sources.complaint != nullptr) {
+            definition.refuse("source", sources.complaint);
+        }
+        rules.cut.source = sources.hash();
     }
     return rules;
 }
 
 void bind_tag(Tag& tag) {
     bind_to_draw(tag);
+    if (tag.is_remote() && !tag.may_use_source) {
+        require_sources(SourceNames(tag.source), owner_of_counter(tag.key.counter),
+                        IfMissing::kRefuse);
+        tag.may_use_source = true;
+    }
     if (tag.remainder_is_node) {
         const std::int64_t remainder = node_as_remainder(tag);
         if (remainder != tag.rules.cut.residue.remainder) {

@@ -19,6 +19,10 @@ struct Tag : Generator {
 
     SegmentRules rules;
     bool remainder_is_node = false;
+    bool may_use_source = false;  // checked since the tag was bound
+    char* source = nullptr;
+
+    [[nodiscard]] bool is_remote() const { return source != nullptr; }
 };
 
 extern __attribute__((visibility("hidden"))) GeneratorClass segment_class;
@@ -26,7 +30,8 @@ extern __attribute__((visibility("hidden"))) GeneratorClass segment_class;
 // Refuses options that make no sense. A remainder of -1 is left as it is.
 SegmentRules read_segment_rules(const Definition& definition);
 
-// Binds the tag for a draw, and puts the node number in place of a remainder of -1.
+// Binds the tag for a draw, checks that its owner may use its source, and puts the node number in
+// place of a remainder of -1.
 void bind_tag(Tag& tag);
 
 }  // namespace idgen

@@ -1,0 +1,294 @@
+#include "source/mailbox.h"
+
+#include "remote/worker.h"
+#include "server/clock.h"
+#include "server/shared_memory.h"
+#include "source/pg_extra.h"
+
+namespace idgen {
+namespace {
+
+// The route's bytes follow it.
+struct Mailbox {
+    enum State { kPosted, kTaken, kAnswered, kClosed };
+
+    Address address;
+    std::size_t route_size;
+    dsa_pointer next = InvalidDsaPointer;
+    State state = kClosed;
+    Ticket ticket = 0;
+    Ticket refused_ticket = 0;
+    Micros touched_at = 0;  // when it was last posted or refused
+    Delivery contents{};
+    Fault fault{};
+
+    [[nodiscard]] Route route() const {
+        return {{reinterpret_cast<const char*>(this + 1), route_size}};
+    }
+};
+
+struct PostOffice {
+    static constexpr std::size_t kBuckets = 256;
+
+    PostOffice() {
+        initialize_lock(&lock);
+        ConditionVariableInit(&news);
+    }
+
+    LWLock lock{};
+    ConditionVariable news{};
+    WorkerSeat seat;
+    Ticket last_ticket = 0;
+    bool has_new_requests = false;
+    std::array<dsa_pointer, kBuckets> buckets{};
+};
+
+PostOffice& office() {
+    return shared_singleton<PostOffice>(Singleton::kSources);
+}
+
+Mailbox* mailbox_at(dsa_pointer pointer) {
+    return static_cast<Mailbox*>(dsa_get_address(shared_area(), pointer));
+}
+
+// The link that points to the mailbox, or the empty one at the end of its chain.
+dsa_pointer& link_to(Address address) {
+    const uint32 hash =
+        hash_combine(murmurhash32(address.tag.database), murmurhash32(address.tag.counter));
+    dsa_pointer* link = &office().buckets[hash % PostOffice::kBuckets];
+    while (DsaPointerIsValid(*link) && mailbox_at(*link)->address != address) {
+        link = &mailbox_at(*link)->next;
+    }
+    return *link;
+}
+
+void unlink_and_free(dsa_pointer& link) {
+    const dsa_pointer freed = link;
+    link = mailbox_at(freed)->next;
+    dsa_free(shared_area(), freed);
+}
+
+Mailbox* add_mailbox(Address address, Route route) {
+    const dsa_pointer fresh = try_allocate_shared(sizeof(Mailbox) + route.bytes.size());
+    if (!DsaPointerIsValid(fresh)) {
+        report_shared_memory_full();
+    }
+    auto* mailbox = new (mailbox_at(fresh)) Mailbox{address, route.bytes.size()};
+    std::copy(route.bytes.begin(), route.bytes.end(), reinterpret_cast<char*>(mailbox + 1));
+    link_to(address) = fresh;
+    return mailbox;
+}
+
+// Runs `action` under the lock, if there is such a mailbox.
+template <typename Action>
+void with_mailbox(Address address, LWLockMode mode, Action action) {
+    LWLockAcquire(&office().lock, mode);
+    if (Mailbox* mailbox = mailbox_at(link_to(address))) {
+        action(*mailbox);
+    }
+    LWLockRelease(&office().lock);
+}
+
+template <typename Action>
+void with_taken_mailbox(Address address, Ticket ticket, Action action) {
+    with_mailbox(address, LW_EXCLUSIVE, [&](Mailbox& mailbox) {
+        if (mailbox.ticket == ticket && mailbox.state == Mailbox::kTaken) {
+            action(mailbox);
+        }
+    });
+}
+
+// The caller holds the lock.
+template <typename Action>
+void each_mailbox(Action action) {
+    for (const dsa_pointer first : office().buckets) {
+        for (Mailbox* mailbox = mailbox_at(first); mailbox != nullptr;
+             mailbox = mailbox_at(mailbox->next)) {
+            action(*mailbox);
+        }
+    }
+}
+
+}  // namespace
+
+const char* Fault::message() const {
+    // The name of a source may have been cut in the middle of a character.
+    const int length = static_cast<int>(strlen(text.data()));
+    return pnstrdup(text.data(),
+                    pg_encoding_verifymbstr(GetDatabaseEncoding(), text.data(), length));
+}
+
+Receipt post_request(Address address, const Request& request, Route route, Ticket first_ticket) {
+    const Micros now = monotonic_clock();
+    LWLockAcquire(&office().lock, LW_EXCLUSIVE);
+    dsa_pointer& link = link_to(address);
+    Mailbox* mailbox = mailbox_at(link);
+    // Only a newcomer changes the route. Callers who saw different options would otherwise undo
+    // each other's requests for as long as they waited.
+    if (mailbox != nullptr && (mailbox->contents.request.source != request.source ||
+                               (first_ticket == 0 && mailbox->state != Mailbox::kAnswered &&
+                                mailbox->route().bytes != route.bytes))) {
+        unlink_and_free(link);
+        mailbox = nullptr;
+    }
+    if (mailbox == nullptr) {
+        mailbox = add_mailbox(address, route);
+    }
+
+    const bool is_refused = first_ticket != 0 && mailbox->refused_ticket >= first_ticket &&
+                            mailbox->fault.sqlstate != 0;
+    const bool is_new = mailbox->state == Mailbox::kClosed && !is_refused;
+    if (is_new) {
+        mailbox->state = Mailbox::kPosted;
+        mailbox->ticket = ++office().last_ticket;
+        office().has_new_requests = true;
+    }
+    if (mailbox->state != Mailbox::kAnswered) {
+        mailbox->contents.request = request;
+        mailbox->touched_at = now;
+    }
+    const Receipt receipt{mailbox->ticket, is_new, is_refused, mailbox->fault};
+    LWLockRelease(&office().lock);
+    return receipt;
+}
+
+bool was_just_asked(Address address) {
+    constexpr Micros kAfterRequest = 100 * kMillisecond;
+    constexpr Micros kAfterRefusal = kSecond;
+
+    const Micros now = monotonic_clock();
+    bool was_asked = false;
+    with_mailbox(address, LW_SHARED, [&](const Mailbox& mailbox) {
+        const Micros lull = mailbox.state == Mailbox::kClosed ? kAfterRefusal : kAfterRequest;
+        was_asked = mailbox.state != Mailbox::kAnswered && now - mailbox.touched_at < lull;
+    });
+    return was_asked;
+}
+
+std::optional<Delivery> collect_delivery(Address address) {
+    std::optional<Delivery> delivery;
+    with_mailbox(address, LW_EXCLUSIVE, [&](const Mailbox& mailbox) {
+        if (mailbox.state == Mailbox::kAnswered) {
+            delivery = mailbox.contents;
+            unlink_and_free(link_to(address));
+        }
+    });
+    return delivery;
+}
+
+MailboxStatus inspect_mailbox(Address address) {
+    MailboxStatus status;
+    with_mailbox(address, LW_SHARED, [&](const Mailbox& mailbox) {
+        if (mailbox.state == Mailbox::kAnswered) {
+            status.delivery = mailbox.contents;
+        } else {
+            status.fault = mailbox.fault;
+        }
+    });
+    return status;
+}
+
+void note_fault(Address address, const char* text) {
+    with_mailbox(address, LW_EXCLUSIVE, [&](Mailbox& mailbox) {
+        mailbox.fault = {};
+        strlcpy(mailbox.fault.text.data(), text, mailbox.fault.text.size());
+    });
+}
+
+void remove_mailbox(Address address) {
+    with_mailbox(address, LW_EXCLUSIVE, [&](Mailbox&) { unlink_and_free(link_to(address)); });
+}
+
+void await_news(Micros duration) {
+    ConditionVariableTimedSleep(&office().news, (duration + kMillisecond - 1) / kMillisecond,
+                                wait_event(WaitFor::kSource));
+    CHECK_FOR_INTERRUPTS();
+}
+
+void release_requests() {
+    LWLockAcquire(&office().lock, LW_EXCLUSIVE);
+    each_mailbox([](Mailbox& mailbox) {
+        if (mailbox.state == Mailbox::kTaken) {
+            mailbox.state = Mailbox::kPosted;
+        }
+    });
+    office().has_new_requests = true;
+    LWLockRelease(&office().lock);
+}
+
+void take_requests(void (*take)(Address, Ticket, Route)) {
+    LWLockAcquire(&office().lock, LW_EXCLUSIVE);
+    if (office().has_new_requests) {
+        each_mailbox([&](Mailbox& mailbox) {
+            if (mailbox.state == Mailbox::kPosted) {
+                mailbox.state = Mailbox::kTaken;
+                take(mailbox.address, mailbox.ticket, mailbox.route());
+            }
+        });
+        office().has_new_requests = false;
+    }
+    LWLockRelease(&office().lock);
+}
+
+std::optional<Request> standing_request(Address address, Ticket ticket) {
+    // The worker cannot see that a database was dropped, so it does not go on for ever.
+    constexpr Micros kInterest = 10 * kMinute;
+
+    const Micros now = monotonic_clock();
+    std::optional<Request> request;
+    with_taken_mailbox(address, ticket, [&](Mailbox& mailbox) {
+        if (now - mailbox.touched_at < kInterest) {
+            request = mailbox.contents.request;
+        } else {
+            mailbox.state = Mailbox::kClosed;
+        }
+    });
+    return request;
+}
+
+void deliver(Address address, Ticket ticket, const Delivery& delivery) {
+    with_taken_mailbox(address, ticket, [&](Mailbox& mailbox) {
+        mailbox.state = Mailbox::kAnswered;
+        mailbox.contents = delivery;
+        mailbox.fault = {};
+    });
+    ConditionVariableBroadcast(&office().news);
+}
+
+void report_fault(Address address, Ticket ticket, const Fault& fault) {
+    const Micros now = monotonic_clock();
+    with_taken_mailbox(address, ticket, [&](Mailbox& mailbox) {
+        mailbox.fault = fault;
+        if (fault.sqlstate != 0) {
+            mailbox.state = Mailbox::kClosed;
+            mailbox.refused_ticket = ticket;
+            mailbox.touched_at = now;
+        }
+    });
+    if (fault.sqlstate != 0) {
+        ConditionVariableBroadcast(&office().news);
+    }
+}
+
+void remove_orphaned_mailboxes() {
+    LWLockAcquire(&office().lock, LW_EXCLUSIVE);
+    for (dsa_pointer& first : office().buckets) {
+        for (dsa_pointer* link = &first; DsaPointerIsValid(*link);) {
+            bool has_state = false;
+            inspect_state(mailbox_at(*link)->address.tag,
+                          [&](const SharedState&) { has_state = true; });
+            if (has_state) {
+                link = &mailbox_at(*link)->next;
+            } else {
+                unlink_and_free(*link);
+            }
+        }
+    }
+    LWLockRelease(&office().lock);
+}
+
+WorkerSeat& source_worker_seat() {
+    return office().seat;
+}
+
+}  // namespace idgen

@@ -1,0 +1,29 @@
+// What the module pg_idgen_redis offers: hiredis, without blocking. No call raises an error.
+#pragma once
+
+#include <array>
+#include <span>
+
+namespace idgen {
+
+struct RedisConnection;
+
+struct RedisReply {
+    enum Type { kUnsent, kAwaited, kText, kNil, kError, kDisconnected };
+
+    Type type;
+    std::array<char, 256> text{};  // cut short if it is longer
+};
+
+struct RedisClient {
+    // Begins to connect, to a socket if `host` is a path. On failure, gives nullptr and the reason.
+    RedisConnection* (*open)(const char* host, int port, RedisReply& reason);
+    int (*socket)(const RedisConnection* connection);
+    // Queues a command. False if memory ran out.
+    bool (*send)(RedisConnection* connection, std::span<const char* const> words);
+    // Writes and reads what it can.
+    RedisReply (*poll)(RedisConnection* connection);
+    void (*close)(RedisConnection* connection);
+};
+
+}  // namespace idgen

@@ -1,0 +1,400 @@
+"""Tags that take their ranges from Redis."""
+
+import contextlib
+import re
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from harness import manual, raises_sqlstate, wait_until
+from harness.fleet import RedisRoute, count_duplicates, draw_through_faults
+from harness.redis_server import DURABLE, Redis, has_redis_module
+
+MAX = 2**63 - 1
+WORKER = "SELECT pid FROM pg_stat_activity WHERE backend_type = 'pg_idgen sources'"
+PASSWORD = "s3cret-w0rd"
+
+
+@pytest.fixture
+def new_redis(installation):
+    if not has_redis_module(installation):
+        pytest.skip("pg_idgen_redis was not built")
+    with contextlib.ExitStack() as stack:
+        yield lambda *arguments: stack.enter_context(Redis(*arguments))
+
+
+@pytest.fixture
+def redis(new_redis):
+    return new_redis()
+
+
+def add_source(db, redis, name="r", options="timeout '60s'"):
+    wrapper = "FOREIGN DATA WRAPPER idgen_redis"
+    db.execute(f"CREATE SERVER {name} {wrapper} OPTIONS ({redis.options}, {options})")
+
+
+def add_tag(db, redis, tag="t", source="r", options="step => 100, max_step => 100", key=0):
+    db.execute(f"SELECT segment_create(%s, source => %s, {options})", (tag, source))
+    if key is not None:
+        redis.command("SET", f"idgen:{tag}", key)
+
+
+def set_timeout(db, timeout, source="r"):
+    db.execute(f"ALTER SERVER {source} OPTIONS (SET timeout '{timeout}')")
+
+
+def draw(db, count=1, tag="t"):
+    return db.column("SELECT segment_batch(%s, %s)", tag, count)
+
+
+def status(db, column, tag="t"):
+    return db.value(f"SELECT {column} FROM idgen.segment_status WHERE biz_tag = %s", tag)
+
+
+def wait_until_blocked(db, session):
+    query = "SELECT wait_event_type = 'Extension' FROM pg_stat_activity WHERE pid = %s"
+    pid = session.pid
+    wait_until(lambda: db.value(query, pid), "the draw to wait")
+
+
+def test_the_manual(server, redis):
+    redis.command(*manual.snippet("redis-acl").split())
+    block = manual.named_block("redis-source")
+    block.text = block.text.replace("host 'redis.internal', port '6379'", redis.options)
+    assert redis.options in block.text
+    manual.run_blocks(server, [block])
+    assert server.value("SELECT segment_next('orders')") == 2
+    assert manual.snippet("redis-settings").split() == [word.lstrip("-") for word in DURABLE]
+
+
+def test_the_next_range_comes_ahead_of_need(db, redis):
+    add_source(db, redis)
+    add_tag(db, redis)
+    assert draw(db, 9) == list(range(1, 10))
+    assert redis.command("GET", "idgen:t") == "100"
+    assert draw(db) == [10]
+    wait_until(lambda: status(db, "next_first") == 101)
+    assert (status(db, "max_id"), status(db, "ids_left")) == (200, 190)
+    assert (status(db, "source"), status(db, "source_error")) == ("r", None)
+
+
+def test_values_above_two_to_the_53_are_exact(db, redis):
+    add_source(db, redis)
+    add_tag(db, redis, key=201605131024011014)
+    assert draw(db, 250) == list(range(201605131024011015, 201605131024011265))
+
+
+@pytest.mark.parametrize("remainder, first", [(0, 3003), (1, 3001), (2, 3002)])
+def test_a_tag_keeps_its_residue(db, redis, remainder, first):
+    add_source(db, redis)
+    add_tag(db, redis, options=f"step => 7, delta => 3, remainder => {remainder}", key=3000)
+    assert draw(db, 50) == list(range(first, first + 150, 3))
+
+
+@pytest.mark.parametrize("limit", [1000, MAX])
+def test_the_last_ids_are_given_and_no_more(db, redis, limit):
+    add_source(db, redis)
+    for tag, key in {"t": limit - 150, "late": limit}.items():
+        add_tag(db, redis, tag, options=f"step => 100, max_value => {limit}", key=key)
+    assert draw(db, 150) == list(range(limit - 149, limit + 1))
+    for tag in ("t", "late"):
+        with raises_sqlstate("2200H", str(limit)):
+            draw(db, tag=tag)
+        assert redis.command("GET", f"idgen:{tag}") == str(limit)
+
+
+def test_a_missing_key_is_never_made_by_a_draw(db, redis):
+    add_source(db, redis)
+    add_tag(db, redis, key=None)
+    with raises_sqlstate("55000", 'key "idgen:t" does not exist') as error:
+        draw(db)
+    assert "idgen.source_init('t'" in error.hint
+    assert redis.command("DBSIZE") == "0"
+    assert "does not exist" in status(db, "source_error")
+
+    # As another server's source_init() would: the refusal must not linger.
+    redis.command("SET", "idgen:t", 41)
+    assert draw(db) == [42]
+    assert status(db, "source_error") is None
+
+
+def test_a_key_that_fell_behind_is_refused_and_left_alone(db, redis):
+    add_source(db, redis)
+    add_tag(db, redis, options="step => 100, max_step => 100", key=500)
+    assert draw(db) == [501]
+    redis.command("SET", "idgen:t", 599)
+    assert draw(db, 99)[-1] == 600
+    for _ in range(3):
+        with raises_sqlstate("55000", "is at 599, but this server has come to 600") as error:
+            draw(db)
+    assert "source_init" in error.hint
+    assert redis.command("GET", "idgen:t") == "599"
+    db.execute("SELECT idgen.source_init('t')")
+    assert status(db, "source_error") is None
+    assert draw(db) == [601]
+
+
+def test_source_init_only_moves_forward(db, redis):
+    add_source(db, redis, options="db '3', key_prefix 'é/'")
+    tag = "a b'\"%s\n订单"
+    add_tag(db, redis, tag, options="start => 10", key=None)
+    for past, expected in [(-5, 9), (2**53 + 1, 2**53 + 1), (2**53, 2**53 + 1), (0, 2**53 + 1)]:
+        db.execute("SELECT idgen.source_init(%s, %s)", (tag, past))
+        assert redis.command("-n", 3, "GET", f"é/{tag}") == str(expected)
+    assert draw(db, tag=tag) == [2**53 + 2]
+
+
+@pytest.mark.parametrize("value", ["", "abc", "1.5", "007", "1 2", "9" * 19, "9" * 1000, None])
+def test_a_key_that_holds_no_bigint(db, redis, value):
+    add_source(db, redis)
+    add_tag(db, redis, key=value)
+    if value is None:
+        redis.command("LPUSH", "idgen:t", 1)
+    for query in ["SELECT segment_next('t')", "SELECT idgen.source_init('t', 5)"]:
+        with raises_sqlstate("55000", "does not hold a bigint"):
+            db.execute(query)
+    assert value is None or redis.command("GET", "idgen:t") == value
+
+
+def test_an_advance_past_the_key_leads_to_source_init(db, redis):
+    add_source(db, redis)
+    add_tag(db, redis)
+    draw(db, 10)
+    wait_until(lambda: status(db, "next_first"))
+    db.execute("SELECT segment_advance('t', 150)")
+    assert draw(db) == [151]
+    db.execute("SELECT segment_advance('t', 5000)")
+    with raises_sqlstate("55000", "source_init"):
+        draw(db)
+    db.execute("SELECT idgen.source_init('t')")
+    assert draw(db) == [5001]
+
+
+@pytest.mark.parametrize("begin, end", [(Redis.kill, Redis.start), (Redis.freeze, Redis.thaw)])
+def test_an_outage(db, redis, begin, end):
+    add_source(db, redis)
+    add_tag(db, redis)
+    draw(db, 10)
+    wait_until(lambda: status(db, "next_first"))
+    begin(redis)
+    set_timeout(db, "300ms")
+    assert draw(db, 190) == list(range(11, 201))
+    with raises_sqlstate("08001", 'source "r": '):
+        draw(db)
+    assert status(db, "source_error").startswith('source "r": ')
+    end(redis)
+    wait_until(lambda: status(db, "source_error") is None, "the worker to retry by itself")
+    assert draw(db)[0] > 200
+
+
+def test_a_wait_can_be_cancelled_and_holds_no_reservation_lock(server, db, redis):
+    add_source(db, redis)
+    add_tag(db, redis)
+    redis.freeze()
+    for query in ["SELECT segment_next('t')", "SELECT idgen.source_init('t')"]:
+        with raises_sqlstate("57014"):
+            server.connect(options="-c statement_timeout=200").execute(query)
+    with ThreadPoolExecutor() as pool:
+        victim, waiter = server.connect(), server.connect()
+        killed, waiting = pool.submit(draw, victim), pool.submit(draw, waiter)
+        wait_until_blocked(db, victim)
+        wait_until_blocked(db, waiter)
+        db.execute("SELECT segment_advance('t', 0), pg_terminate_backend(%s)", (victim.pid,))
+        assert killed.exception()
+        redis.thaw()
+        assert waiting.result() == [1]
+
+
+def test_dead_sources_delay_no_other(server, db, new_redis):
+    frozen, well = new_redis(), new_redis()
+    add_source(db, well)
+    add_tag(db, well)
+    frozen.freeze()
+    # More of them than a stock server has worker slots, and each with an attempt in progress.
+    for n in range(10):
+        add_source(db, frozen, f"dead{n}", "timeout '1 hour'")
+        add_tag(db, frozen, f"dead{n}", f"dead{n}", key=None)
+    with ThreadPoolExecutor(10) as pool:
+        sessions = [server.connect() for _ in range(10)]
+        waiting = [pool.submit(draw, one, tag=f"dead{n}") for n, one in enumerate(sessions)]
+        try:
+            for session in sessions:
+                wait_until_blocked(db, session)
+            assert draw(db, 1000) == list(range(1, 1001))
+            assert not any(future.done() for future in waiting)
+        finally:
+            for session in sessions:
+                session.cancel()
+
+
+def test_a_terminated_worker_comes_back_for_a_waiter(server, db, redis):
+    add_source(db, redis)
+    add_tag(db, redis)
+    redis.freeze()
+    with ThreadPoolExecutor() as pool:
+        session = server.connect()
+        waiting = pool.submit(draw, session)
+        wait_until_blocked(db, session)
+        (first,) = wait_until(lambda: db.column(WORKER))
+        db.execute("SELECT pg_terminate_backend(%s)", (first,))
+        wait_until(lambda: set(db.column(WORKER)) - {first}, "another worker")
+        redis.thaw()
+        # The first worker's command may yet have been run, which leaves a gap.
+        assert waiting.result() in ([1], [101])
+
+
+def test_the_worker_exits_once_a_failing_tag_is_dropped(new_server, redis):
+    db = new_server().connect()
+    add_source(db, redis, options="timeout '200ms'")
+    add_tag(db, redis)
+    redis.kill()
+    with raises_sqlstate("08001"):
+        draw(db)
+    wait_until(lambda: db.column(WORKER))
+    db.execute("SELECT segment_drop('t')")
+    wait_until(lambda: not db.column(WORKER), "the worker to exit")
+    redis.start()
+    set_timeout(db, "60s")
+    add_tag(db, redis, key=None)
+    assert draw(db) == [1]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "SELECT segment_alter('t', source => 'other')",
+        "SELECT segment_drop('t'); SELECT segment_create('t', source => 'other')",
+        "DROP SEQUENCE idgen.seg_t; SELECT segment_create('t', source => 'other')",
+    ],
+)
+def test_a_reply_does_not_outlive_its_definition(db, redis, change):
+    add_source(db, redis)
+    add_source(db, redis, "other", "key_prefix 'other:'")
+    add_tag(db, redis)
+    redis.command("SET", "other:t", 7000)
+    draw(db, 10)
+    wait_until(lambda: status(db, "next_first"))
+    db.execute(change)
+    assert draw(db) == [7001]
+
+
+def test_a_reply_does_not_outlive_an_alter_that_is_rolled_back(db, redis):
+    add_source(db, redis)
+    db.execute("SELECT segment_create('t', step => 100)")
+    db.execute("BEGIN; SELECT segment_alter('t', source => 'r')")
+    redis.command("SET", "idgen:t", 1000)
+    draw(db, 10)
+    wait_until(lambda: status(db, "next_first") == 1101)
+    db.execute("ROLLBACK")
+    add_source(db, redis, "other", "key_prefix 'other:'")
+    redis.command("SET", "other:t", 7000)
+    db.execute("SELECT segment_alter('t', source => 'other')")
+    assert draw(db) == [7001]
+    db.execute("SELECT segment_alter('t', source => '')")
+    assert draw(db) == [7101] and status(db, "source") is None
+
+
+def test_alter_server_ends_the_wait_for_a_frozen_one(server, db, new_redis):
+    old, new = new_redis(), new_redis()
+    add_source(db, old, options="timeout '1 hour'")
+    add_tag(db, new, key=300)
+    old.freeze()
+    with raises_sqlstate("57014"):
+        draw(server.connect(options="-c statement_timeout=300"))
+    db.execute(f"ALTER SERVER r OPTIONS (SET port '{new.port}')")
+    assert draw(db) == [301]
+
+
+@pytest.mark.parametrize("arguments", [(), ("--rename-command", "AUTH", "")])
+def test_passwords_work_and_are_never_shown(server, db, new_redis, arguments):
+    redis = new_redis("--requirepass", PASSWORD, *arguments)
+    add_source(db, redis)
+    add_tag(db, redis, key=None)
+    with raises_sqlstate("28P01"):
+        draw(db)
+    db.execute(f"CREATE USER MAPPING FOR PUBLIC SERVER r OPTIONS (password 'not-{PASSWORD}')")
+    with raises_sqlstate("28P01", "authentication failed") as error:
+        draw(db)
+    with raises_sqlstate("HV00D"):
+        db.execute(f"ALTER SERVER r OPTIONS (password '{PASSWORD}')")
+    assert PASSWORD not in f"{error}{status(db, 'source_error')}{server.log()}"
+    if not arguments:
+        db.execute(f"ALTER USER MAPPING FOR PUBLIC SERVER r OPTIONS (SET password '{PASSWORD}')")
+        db.execute("SELECT idgen.source_init('t')")
+        assert draw(db) == [1]
+
+
+def test_the_owners_mapping_is_used_whoever_draws(server, db, redis):
+    redis.command("ACL", "SETUSER", "ids", "on", f">{PASSWORD}", "~idgen:t", "+@all")
+    add_source(db, redis)
+    db.execute(
+        f"""CREATE ROLE owner LOGIN; CREATE ROLE drawer LOGIN;
+            GRANT CREATE ON SCHEMA idgen TO owner; GRANT USAGE ON FOREIGN SERVER r TO owner;
+            CREATE USER MAPPING FOR PUBLIC SERVER r OPTIONS (user 'ids', password 'wrong');
+            CREATE USER MAPPING FOR owner SERVER r OPTIONS (user 'ids', password '{PASSWORD}')"""
+    )
+    owner, drawer = server.connect(user="owner"), server.connect(user="drawer")
+    add_tag(owner, redis)
+    add_tag(owner, redis, "forbidden")
+    owner.execute("SELECT segment_grant('t', 'drawer')")
+    assert draw(drawer) == [1]
+    with raises_sqlstate("42501", 'source "r"'):
+        draw(owner, tag="forbidden")
+    db.execute("REVOKE USAGE ON FOREIGN SERVER r FROM owner")
+    with raises_sqlstate("42501", "foreign server r"):
+        draw(drawer)
+
+
+def test_no_free_worker_slot(new_server, redis):
+    db = new_server({"max_worker_processes": 0}).connect()
+    add_source(db, redis, options="timeout '1 hour'")
+    add_tag(db, redis)
+    with raises_sqlstate("53400", "max_worker_processes"):
+        draw(db)
+    assert "slot" in status(db, "source_error")
+
+
+def test_a_missing_module_is_named(db, installation):
+    if has_redis_module(installation):
+        pytest.skip("pg_idgen_redis was built")
+    with Redis() as redis:
+        add_source(db, redis)
+        add_tag(db, redis)
+        with raises_sqlstate("0A000", "pg_idgen_redis is not installed"):
+            draw(db)
+
+
+def test_a_crash_forgets_no_range_that_was_drawn_from(new_server, redis):
+    server = new_server({"wal_writer_delay": "10s"})
+    db = server.connect()
+    add_source(db, redis)
+    add_tag(db, redis)
+    db.execute("BEGIN")
+    assert draw(db, 105)[-1] == 105
+    server.crash()
+    server.start()
+    redis.command("SET", "idgen:t", 100)
+    with raises_sqlstate("55000", "has come to 200"):
+        draw(server.connect())
+
+
+def test_retries_back_off(db, redis):
+    add_source(db, redis, options="timeout '2s'")
+    add_tag(db, redis)
+    redis.command("CONFIG", "SET", "maxmemory", 1)
+    start = time.monotonic()
+    with raises_sqlstate("08001", "OOM"):
+        draw(db)
+    calls = int(re.findall(r"cmdstat_eval:calls=(\d+)", redis.command("INFO", "commandstats"))[0])
+    assert 2 <= calls <= 8 + 2 * (time.monotonic() - start)
+
+
+def test_duplicates_would_be_counted():
+    assert count_duplicates([range(0, 300_000, 2), range(1, 300_000, 2)]) == 0
+    assert count_duplicates([range(0, 300_000, 2), [0, 7, 200_000, MAX], [MAX]]) == 3
+
+
+@pytest.mark.timeout(900)
+def test_ten_million_ids_through_faults(new_redis):
+    assert draw_through_faults(RedisRoute(), 10_000_000) >= 10_000_000

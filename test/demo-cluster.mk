@@ -1,0 +1,3 @@
+.PHONY: demo-cluster
+demo-cluster: setup-test
+	@$(test_python) -m harness.demo_cluster
