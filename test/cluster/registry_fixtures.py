@@ -1,0 +1,98 @@
+"""What the tests of the node registry share."""
+
+import contextlib
+import functools
+import signal
+
+import psycopg
+import pytest
+
+from harness import system, wait_until
+from harness.registry import KINDS, Registry, worker_pid
+
+IMPATIENT = "-c idgen.registry_timeout=1s"
+
+
+@functools.cache
+def service_of(kind):
+    """One of each kind serves all the tests of a process, and ends with it."""
+    return Registry(kind)
+
+
+class Cluster:
+    """An empty registry, and servers that have it in their settings."""
+
+    def __init__(self, registry, new_server):
+        self.service = registry.service
+        self.uri = registry.new_uri()
+        self._new_server = new_server
+
+    def member(self, name, fake_clock=False, **settings):
+        """A running server, which has not drawn yet. Settings are named without their prefix."""
+        settings = {"node_registry": self.uri, "node_name": name, "registry_timeout": "60s",
+                    **settings}
+        return self._new_server(prefixed(**settings), fake_clock=fake_clock)
+
+
+@pytest.fixture(params=KINDS)
+def cluster(request, new_server):
+    registry = service_of(request.param)
+    yield Cluster(registry, new_server)
+    registry.revive()
+
+
+# For what does not depend on the store.
+on_hub_only = pytest.mark.parametrize("cluster", ["hub"], indirect=True)
+
+
+def prefixed(**settings):
+    return {f"idgen.{name}": value for name, value in settings.items()}
+
+
+def draw(server, generator="default", **options):
+    """The node number and the time of a new ID."""
+    query = """SELECT node, created_at
+               FROM snowflake_decode(snowflake_nextval(%s), snowflake_layout(%s))"""
+    with server.connect(**options) as session:
+        return session.row(query, generator, generator)
+
+
+def number(server, **options):
+    return draw(server, **options)[0]
+
+
+def refusal(server):
+    """The SQLSTATE of a draw that does not wait long, or None."""
+    try:
+        draw(server, options=IMPATIENT)
+    except psycopg.Error as error:
+        return error.sqlstate
+    return None
+
+
+def status(server, column="state"):
+    return server.value(f"SELECT {column} FROM idgen.registry_status()")
+
+
+def await_state(server, state):
+    wait_until(lambda: status(server) == state, f"state {state}")
+
+
+def record(server, node, column):
+    return server.value(f"SELECT {column} FROM idgen.nodes WHERE node = %s", node)
+
+
+def advance(server, interval):
+    server.execute(
+        "SELECT snowflake_advance('default', snowflake_max(now() + %s::interval))", interval
+    )
+
+
+@contextlib.contextmanager
+def frozen_worker(server):
+    pid = worker_pid(server)
+    system.send_signal([pid], signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        system.send_signal([pid], signal.SIGCONT)
