@@ -17,6 +17,22 @@ bool has_our_settings(const Standing& standing) {
     return standing.settings == settings().fingerprint || ConfigReloadPending != 0;
 }
 
+// A clock that agreed with the peers and has stepped away needs no new verdict to be refused.
+void refuse_step(Standing standing, ClockReading now) {
+    std::optional<Micros>& expected = standing.verdict.expected;
+    const Micros max_skew = settings().max_clock_skew;
+    if (!standing.lease || !expected || std::abs(standing.judged.wall - *expected) > max_skew) {
+        return;
+    }
+    *expected += now.monotonic - standing.judged.monotonic;
+    if (std::abs(now.wall - *expected) > max_skew) {
+        (void)shared().seat.summon(kWorker);
+        standing.obstacle = Obstacle::kClockDisagrees;
+        standing.judged = now;
+        raise_error(explain(standing));
+    }
+}
+
 }  // namespace
 
 WorkerWait::WorkerWait() : began_(monotonic_clock()) {}
@@ -57,7 +73,9 @@ NodeLease await_lease(Micros time) {
         const Standing standing = state.standing.load();
         const ClockReading now = read_clocks();
         const bool is_current = has_our_settings(standing) && standing.is_fresh(now.monotonic);
-        if (is_current && standing.judges(now)) {
+        if (is_current && !standing.judges(now)) {
+            refuse_step(standing, now);
+        } else if (is_current) {
             if (standing.lease && time < standing.lease->before) {
                 return *standing.lease;
             }

@@ -76,8 +76,8 @@ std::optional<Assignment> read_assignment(const char* text) {
 
 // ALTER SYSTEM is refused a bad value. A reload is not, or it would leave the old one in force.
 template <auto Read, const char* const& Rule>
-bool check_text(char** value, void** /*extra*/, GucSource /*source*/) {
-    if (ActivePortal == nullptr || Read(*value)) {
+bool check_text(char** value, void** /*extra*/, GucSource source) {
+    if (source == PGC_S_DEFAULT || ActivePortal == nullptr || Read(*value)) {
         return true;
     }
     GUC_check_errdetail("%s", Rule);

@@ -8,6 +8,7 @@ import psycopg
 import pytest
 
 from harness import system, wait_until
+from harness.clock import Clock
 from harness.registry import KINDS, Registry, worker_pid
 
 IMPATIENT = "-c idgen.registry_timeout=1s"
@@ -17,6 +18,26 @@ IMPATIENT = "-c idgen.registry_timeout=1s"
 def service_of(kind):
     """One of each kind serves all the tests of a process, and ends with it."""
     return Registry(kind)
+
+
+@functools.cache
+def plain_select():
+    """A library that keeps select() away from libfaketime.
+
+    That turns itself off for the length of the call. Before PostgreSQL 16 the postmaster forks its
+    workers in a signal handler that interrupts select(), so they would see the true time for good.
+    """
+    source = """
+        #include <dlfcn.h>
+        static int (*next)(int, void *, void *, void *, void *);
+        __attribute__((constructor)) static void find(void)
+        { next = dlsym(dlopen("libc.so.6", RTLD_NOW), "select"); }
+        int select(int n, void *r, void *w, void *e, void *t) { return next(n, r, w, e, t); }
+    """
+    library = system.scratch_directory() / "select.so"
+    library.parent.chmod(0o755)
+    system.run("cc", "-shared", "-fPIC", "-o", library, "-xc", "-", "-ldl", input=source)
+    return library
 
 
 class Cluster:
@@ -35,7 +56,11 @@ class Cluster:
 
 
 @pytest.fixture(params=KINDS)
-def cluster(request, new_server):
+def cluster(request, new_server, monkeypatch):
+    def environment(clock, usual=Clock.environment):
+        return usual(clock) | {"LD_PRELOAD": f"{plain_select()} {usual(clock)['LD_PRELOAD']}"}
+
+    monkeypatch.setattr(Clock, "environment", environment)
     registry = service_of(request.param)
     yield Cluster(registry, new_server)
     registry.revive()

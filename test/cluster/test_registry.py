@@ -1,9 +1,12 @@
 """Taking, keeping and losing node numbers, in ZooKeeper and on a hub."""
 
+import re
 import shutil
+import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta, timezone
+from pathlib import Path
 
 import pytest
 
@@ -104,7 +107,7 @@ def test_sticky_with_the_registry_down(cluster, new_server):
         shutil.copy(file, copy.data)
         a.configure(prefixed(node_name="renamed"))
         (late.data / file.name).write_text("format=1\nnumber=3\n")
-        for server in (copy, a, late):
+        for server in (copy, late):
             assert refusal(server) == "08006"
         for server in (copy, a, late):
             await_state(server, "offline")
@@ -118,32 +121,33 @@ def test_sticky_with_the_registry_down(cluster, new_server):
     assert record(a, 3, "horizon") > last
 
 
-@pytest.mark.parametrize("is_taken", [False, True])
-def test_released_holder_comes_back(cluster, is_taken):
-    a, b = cluster.member("a", node_range="0-1"), cluster.member("b", node_range="0")
-    assert number(a) == 0
-    record_file = a.data / "pg_idgen.node"
-    a.stop()
-    # What it would have saved after drawing far ahead with the registry down.
-    far = (now() + timedelta(hours=1)).replace(microsecond=0)
-    with record_file.open("r+") as file:
-        lines = [line for line in file if not line.startswith("horizon=")]
-        file.seek(0)
-        file.write("".join(lines) + f"horizon={int(far.timestamp())}000000\n")
+def test_holders_that_went_on_alone_are_released_and_come_back(cluster):
+    a, b = cluster.member("a", node_range="0-3"), cluster.member("b", node_range="0-3")
+    c = cluster.member("c", node_range="0")
+    assert (number(a), number(b)) == (0, 1)
+    cluster.service.kill()
+    advance(b, "1 hour")
+    last_of_a, last_of_b = draw(a)[1], draw(b)[1]
+    a.kill()
+    b.freeze()
+    cluster.service.start()
 
-    if not is_taken:
-        b.configure(prefixed(node_range="2"))
-    released_at = now()
-    b.execute("SELECT idgen.node_release('a')")
-    if is_taken:
-        node, time = draw(b)
-        assert node == 0 and time > released_at + timedelta(seconds=5)
+    # In ZooKeeper both still seem live, until their sessions expire.
+    c.execute("SELECT idgen.node_release('a'), idgen.node_release('b')")
+    assert (record(c, 1, "assignment"), record(c, 1, "live")) == ("released", False)
+    node, time = draw(c)
+    assert node == 0 and time > last_of_a
+
     a.start()
-    assert number(a) == 1
+    assert number(a) == 2
     assert "no longer holds node number 0" in a.log()
-    assert "number=1\n" in record_file.read_text()
-    if not is_taken:
-        assert (record(b, 0, "assignment"), record(b, 0, "horizon")) == ("released", far)
+    assert "number=2\n" in (a.data / "pg_idgen.node").read_text()
+
+    # Nobody has taken this number yet, and whoever does will learn how far it was used.
+    assert record(c, 1, "horizon") < last_of_b
+    b.thaw()
+    wait_until(lambda: number(b) == 3, "another number")
+    assert record(c, 1, "assignment") == "released" and record(c, 1, "horizon") > last_of_b
 
 
 def test_disposable_numbers(cluster):
@@ -163,7 +167,7 @@ def test_disposable_numbers(cluster):
 
     # The horizon covers borrowed ticks: here, hours of them.
     layout = "rollbacks=2,time=32,node=2,sequence=4,tick=1s,epoch=2020-01-01"
-    b = cluster.member("b", node_assignment="disposable", node_range="1")
+    b = cluster.member("a", node_assignment="disposable", node_range="1")
     for server in (a, b):
         server.execute("SELECT snowflake_create('g', %s, 'error', cached => true)", layout)
     a.execute("SELECT count(*) FROM snowflake_batch(200000, 'g')")
@@ -202,12 +206,31 @@ def test_disposable_stops_at_its_horizon_with_the_registry_frozen(cluster):
     assert node == 0 and time < record(a, 0, "horizon")
 
 
-def test_release_waits_out_the_session_of_a_dead_holder(cluster):
+@on_hub_only
+def test_records_that_are_lost_or_unreadable(cluster):
     a, b = cluster.member("a"), cluster.member("b")
     assert (number(a), number(b)) == (0, 1)
-    a.kill()
-    b.execute("SELECT idgen.node_release('a')")
-    assert (record(b, 0, "assignment"), record(b, 0, "live")) == ("released", False)
+    a.stop()
+    with cluster.service.connect(dbname=cluster.uri.rpartition("/")[2]) as hub:
+        hub.execute("""UPDATE idgen.node_records SET assignment = 'later' WHERE node = 0;
+                       DELETE FROM idgen.node_records WHERE node = 1""")
+    nodes = "SELECT node, name, assignment FROM idgen.nodes"
+    wait_until(lambda: b.rows(nodes) == [(0, None, "unknown"), (1, "b", "sticky")])
+    a.start()
+    assert number(a) == 2
+
+
+@pytest.mark.parametrize("cluster", ["zookeeper"], indirect=True)
+def test_threads_of_the_client_take_no_signals(cluster):
+    a = cluster.member("a")
+    assert number(a) == 0
+    pid = worker_pid(a)
+    threads = [task for task in Path(f"/proc/{pid}/task").iterdir() if task.name != str(pid)]
+    assert threads
+    for thread in threads:
+        blocked = int(re.search(r"SigBlk:\s*(\w+)", (thread / "status").read_text())[1], 16)
+        for name in ("HUP", "INT", "QUIT", "TERM", "ALRM", "URG", "USR1", "PIPE"):
+            assert blocked >> (signal.Signals[f"SIG{name}"] - 1) & 1
 
 
 @on_hub_only

@@ -7,7 +7,7 @@ import pytest
 
 from harness import raises_sqlstate, wait_until
 from registry_fixtures import (
-    IMPATIENT, await_state, cluster, draw, frozen_worker, number, on_hub_only, prefixed, record,
+    await_state, cluster, draw, frozen_worker, number, on_hub_only, prefixed, record,
     refusal, status,
 )
 
@@ -41,6 +41,7 @@ def test_of_two_the_newcomer_or_the_one_that_stepped_stops(cluster):
     # The default policy is offset, which would otherwise go on.
     a.clock.step(-3600)
     assert refused_by(a, "idgen.max_clock_skew") == -3600
+    await_state(a, "refused")
     reported = record(b, 0, "last_report")
     await_report(b)
     assert (number(b), status(a)) == (1, "refused")
@@ -81,9 +82,8 @@ def test_clock_is_checked_without_the_registry_or_the_worker(cluster):
     assert (number(a), number(b)) == (0, 1)
     with frozen_worker(b):
         b.clock.step(-60)
-        with raises_sqlstate("08006", "no answer"):
-            draw(b, options=IMPATIENT)
-    assert refused_by(b, "idgen.max_clock_skew") == -60
+        assert refused_by(b, "idgen.max_clock_skew") == -60
+    await_state(b, "refused")
 
     cluster.service.stop()
     b.clock.step(3660)

@@ -67,7 +67,7 @@ class Load:
         self.runs: dict[Server, list[tuple[int, int, int]]] = {server: [] for server in servers}
         self.drawn = dict.fromkeys(servers, 0)
         self.errors: list[Exception] = []
-        self.pause = 0.2  # between batches
+        self.pause = 0.1  # between batches
         self._is_over = threading.Event()
         for server in servers:
             server.execute("SELECT snowflake_create('load', %s, cached => true)", self.LAYOUT)
