@@ -20,41 +20,6 @@ struct Search {
     List* mentions;
 };
 
-const Node* strip_casts(const Node* node) {
-    for (;;) {
-        if (IsA(node, RelabelType)) {
-            node = reinterpret_cast<const Node*>(reinterpret_cast<const RelabelType*>(node)->arg);
-        } else if (IsA(node, CoerceViaIO)) {
-            node = reinterpret_cast<const Node*>(reinterpret_cast<const CoerceViaIO*>(node)->arg);
-        } else if (IsA(node, CoerceToDomain)) {
-            node =
-                reinterpret_cast<const Node*>(reinterpret_cast<const CoerceToDomain*>(node)->arg);
-        } else if (const auto* call = reinterpret_cast<const FuncExpr*>(node);
-                   IsA(node, FuncExpr) && (call->funcformat == COERCE_IMPLICIT_CAST ||
-                                           call->funcformat == COERCE_EXPLICIT_CAST)) {
-            node = static_cast<const Node*>(linitial(call->args));
-        } else {
-            return node;
-        }
-    }
-}
-
-// Nothing is evaluated: folding constants would run other users' functions with our caller's
-// rights.
-std::optional<std::string_view> literal_text(const Node* argument) {
-    const auto* literal = reinterpret_cast<const Const*>(strip_casts(argument));
-    if (!IsA(literal, Const) || literal->constisnull) {
-        return std::nullopt;
-    }
-    if (literal->consttype == NAMEOID) {
-        return NameStr(*DatumGetName(literal->constvalue));
-    }
-    if (literal->consttype == TEXTOID || literal->consttype == VARCHAROID) {
-        return bytes_of(literal->constvalue);
-    }
-    return std::nullopt;
-}
-
 // In this extension's functions, an argument's name tells which kind of object it names.
 void inspect_call(const FuncExpr* call, Search& search) {
     if (call->funcid < FirstNormalObjectId ||
@@ -138,6 +103,39 @@ List* find_mentions() {
 }
 
 }  // namespace
+
+const Node* strip_casts(const Node* node) {
+    for (;;) {
+        if (IsA(node, RelabelType)) {
+            node = reinterpret_cast<const Node*>(reinterpret_cast<const RelabelType*>(node)->arg);
+        } else if (IsA(node, CoerceViaIO)) {
+            node = reinterpret_cast<const Node*>(reinterpret_cast<const CoerceViaIO*>(node)->arg);
+        } else if (IsA(node, CoerceToDomain)) {
+            node =
+                reinterpret_cast<const Node*>(reinterpret_cast<const CoerceToDomain*>(node)->arg);
+        } else if (const auto* call = reinterpret_cast<const FuncExpr*>(node);
+                   IsA(node, FuncExpr) && (call->funcformat == COERCE_IMPLICIT_CAST ||
+                                           call->funcformat == COERCE_EXPLICIT_CAST)) {
+            node = static_cast<const Node*>(linitial(call->args));
+        } else {
+            return node;
+        }
+    }
+}
+
+std::optional<std::string_view> literal_text(const Node* argument) {
+    const auto* literal = reinterpret_cast<const Const*>(strip_casts(argument));
+    if (!IsA(literal, Const) || literal->constisnull) {
+        return std::nullopt;
+    }
+    if (literal->consttype == NAMEOID) {
+        return NameStr(*DatumGetName(literal->constvalue));
+    }
+    if (literal->consttype == TEXTOID || literal->consttype == VARCHAROID) {
+        return bytes_of(literal->constvalue);
+    }
+    return std::nullopt;
+}
 
 const char* describe_default_that_names(ObjectName object) {
     const List* mentions = find_mentions();
