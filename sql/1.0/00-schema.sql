@@ -1,5 +1,19 @@
 \echo Use "CREATE EXTENSION pg_idgen" to load this file. \quit
 
+-- The extension has to own this schema, so that dumps and DROP EXTENSION take the counters along,
+-- and an extension cannot own the schema that it is installed in.
+DO $$
+BEGIN
+    IF pg_catalog.to_regnamespace('idgen') IS NOT NULL THEN
+        RAISE duplicate_schema USING
+            MESSAGE = 'schema "idgen" already exists',
+            DETAIL = 'pg_idgen creates that schema itself, for its catalogs and counters.',
+            HINT = 'Drop or rename it. To give the functions a schema of their own, '
+                   'use another name, as in CREATE EXTENSION pg_idgen SCHEMA ids.';
+    END IF;
+END
+$$;
+
 CREATE SCHEMA idgen;
 COMMENT ON SCHEMA idgen IS 'catalogs, counters and administration of pg_idgen';
 GRANT USAGE ON SCHEMA idgen TO PUBLIC;

@@ -1,0 +1,119 @@
+
+--
+-- What the administration functions share
+--
+-- They all run with the caller's rights and a pinned search_path. Others may create functions in
+-- schema idgen and in the extension's schema, so every call of a function there passes exactly the
+-- declared types, which no overload can match better.
+--
+
+CREATE FUNCTION idgen.require_arguments(arguments jsonb) RETURNS void
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    missing text := (SELECT min(key) FROM jsonb_each_text(arguments) WHERE value IS NULL);
+BEGIN
+    IF missing IS NOT NULL THEN
+        RAISE null_value_not_allowed USING MESSAGE = format('%s must not be null', missing);
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION idgen.require_arguments IS 'internal: refuse a null argument by its name';
+
+CREATE FUNCTION idgen.shorten(value text) RETURNS text
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+    RETURN CASE WHEN length(value) > 128 THEN left(value, 128) || '...' ELSE value END;
+COMMENT ON FUNCTION idgen.shorten IS 'internal: a user''s text, cut to fit in a message';
+
+CREATE FUNCTION idgen.describe(kind text, name text) RETURNS text
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+    RETURN CASE kind WHEN 'segment' THEN 'segment tag' WHEN 'snowflake' THEN 'Snowflake generator'
+                     ELSE 'masking key' END || ' "' || idgen.shorten(name) || '"';
+COMMENT ON FUNCTION idgen.describe IS 'internal: a generator or key as messages name it';
+
+CREATE FUNCTION idgen.owns(relation regclass) RETURNS boolean
+    LANGUAGE sql STABLE STRICT PARALLEL SAFE
+    RETURN (SELECT pg_has_role(relowner, 'USAGE') FROM pg_catalog.pg_class WHERE oid = relation);
+COMMENT ON FUNCTION idgen.owns IS 'internal: does the caller have the rights of the owner?';
+
+CREATE FUNCTION idgen.may_advance(counter regclass) RETURNS boolean
+    LANGUAGE sql STABLE STRICT PARALLEL SAFE
+    RETURN idgen.owns(counter)
+        OR counter = 'idgen.snow_default'::regclass
+           AND has_sequence_privilege('idgen.snow_default'::regclass, 'UPDATE');
+COMMENT ON FUNCTION idgen.may_advance IS 'internal: may the caller advance this generator?';
+
+CREATE FUNCTION idgen.highest_of_type(type_id oid, modifier int) RETURNS numeric
+    LANGUAGE sql STABLE STRICT PARALLEL SAFE
+BEGIN ATOMIC
+    WITH RECURSIVE bases(id, typmod) AS (
+        SELECT type_id, modifier
+        UNION ALL
+        SELECT t.typbasetype, t.typtypmod
+        FROM bases JOIN pg_catalog.pg_type t ON t.oid = bases.id AND t.typtype = 'd')
+    SELECT max(CASE id
+        WHEN 'int2'::regtype THEN 32767
+        WHEN 'int4'::regtype THEN 2147483647
+        WHEN 'int8'::regtype THEN 9223372036854775807
+        -- The modifier holds the precision, and the scale as an 11-bit signed number.
+        WHEN 'numeric'::regtype THEN CASE WHEN typmod >= 4 THEN
+            trunc(10::numeric ^ (((typmod - 4) >> 16) - ((((typmod - 4) & 2047) # 1024) - 1024))) - 1
+        END END)
+    FROM bases;
+END;
+COMMENT ON FUNCTION idgen.highest_of_type IS
+    'internal: the highest whole number of a type or domain, or null if it has no such limit';
+
+CREATE FUNCTION idgen.invert_default(
+    expression pg_node_tree, column_name name,
+    OUT id_expression text, OUT is_permuted boolean, OUT capacity float8)
+    AS 'MODULE_PATHNAME', 'idgen_invert_default' LANGUAGE c STABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION idgen.invert_default IS
+    'internal: SQL that recovers the drawn ID from a column with this default, or null';
+
+CREATE VIEW idgen.filled_columns AS
+WITH draws AS MATERIALIZED (
+    SELECT DISTINCT d.classid, d.objid, d.objsubid, d.kind, d.name, d.is_whole AND
+           p.proname <> 'short_code' AS holds_id
+    FROM idgen.defaults() d JOIN pg_catalog.pg_proc p ON p.oid = d.function
+    WHERE d.kind <> 'key' AND p.proname IN ('segment_next', 'snowflake_nextval', 'short_code')),
+columns AS (
+    SELECT d.objid AS relid, d.objsubid AS attnum, d.kind, d.name, d.holds_id,
+           e.adbin AS expression
+    FROM draws d JOIN pg_catalog.pg_attrdef e ON (e.adrelid, e.adnum) = (d.objid, d.objsubid)
+    WHERE d.classid = 'pg_catalog.pg_class'::regclass
+    UNION ALL
+    SELECT a.attrelid, a.attnum, d.kind, d.name, d.holds_id, t.typdefaultbin
+    FROM draws d
+    JOIN pg_catalog.pg_type t ON t.oid = d.objid
+    JOIN pg_catalog.pg_attribute a ON a.atttypid = t.oid AND NOT a.atthasdef
+    JOIN pg_catalog.pg_class r ON r.oid = a.attrelid AND r.relkind <> 'v'
+    WHERE d.classid = 'pg_catalog.pg_type'::regclass)
+SELECT c.kind, c.name, c.relid::regclass AS relation, a.attname AS column_name,
+       a.atttypid AS type_id, a.atttypmod AS type_modifier, c.holds_id,
+       i.id_expression, i.is_permuted, i.capacity
+FROM columns c
+JOIN pg_catalog.pg_attribute a ON (a.attrelid, a.attnum) = (c.relid, c.attnum)
+JOIN pg_catalog.pg_class r ON r.oid = c.relid
+CROSS JOIN idgen.invert_default(c.expression, a.attname) i
+WHERE r.relkind IN ('r', 'p', 'f', 'v') AND NOT pg_is_other_temp_schema(r.relnamespace);
+COMMENT ON VIEW idgen.filled_columns IS
+    'internal: columns whose own default, or whose domain''s, draws from a generator';
+GRANT SELECT ON idgen.filled_columns TO PUBLIC;
+
+-- Someone who may not advance a generator can still find that there is no need to.
+CREATE FUNCTION idgen.require_passed(kind text, name text, past bigint) RETURNS void
+    LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF has_sequence_privilege(idgen.counter(kind, name), 'USAGE') THEN
+        -- The status of a Snowflake generator has only its mark, which is above its next ID.
+        IF past <= (CASE kind WHEN 'segment' THEN (idgen.segment_state(name)).last_id
+                              ELSE @extschema@.snowflake_nextval(name) END) THEN
+            RETURN;
+        END IF;
+    END IF;
+    RAISE insufficient_privilege USING MESSAGE =
+        format('must be owner of %s to advance it past %s', idgen.describe(kind, name), past);
+END
+$$;
+COMMENT ON FUNCTION idgen.require_passed IS
+    'internal: refuse unless the generator is already past this ID';

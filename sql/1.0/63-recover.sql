@@ -1,0 +1,206 @@
+
+--
+-- Moving generators forward after a load, a failover or a restore
+--
+
+-- With row security off, a policy that would hide rows raises an error.
+CREATE FUNCTION idgen.highest_stored(filled idgen.filled_columns) RETURNS bigint
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE
+    SET search_path = pg_catalog, pg_temp SET row_security = off AS $$
+DECLARE
+    id text := filled.id_expression;
+    highest bigint;
+    stored bigint;
+    believable numeric;
+BEGIN
+    IF filled.holds_id AND (SELECT typcategory <> 'N' FROM pg_type WHERE oid = filled.type_id) THEN
+        id := format('substring(%s::text COLLATE "C" FROM ''^ *([0-9]{1,19}) *$'')::numeric', id);
+    END IF;
+    IF NOT filled.is_permuted THEN
+        -- No ID is negative or beyond bigint. This form lets an index give the answer.
+        EXECUTE format('SELECT floor(max(%1$s)::numeric) FROM %2$s '
+                       'WHERE %1$s BETWEEN 0 AND 9223372036854775807', id, filled.relation)
+            INTO highest;
+        RETURN highest;
+    END IF;
+
+    EXECUTE format('SELECT max(id), count(id) FROM (SELECT %s AS id FROM %s OFFSET 0) ids',
+                   id, filled.relation) INTO highest, stored;
+    -- A code that the tag did not make, such as a vanity link, decodes to a random ID, and an
+    -- advance past that could use up the tag. snowflake_advance() has a guard of its own.
+    IF filled.kind = 'segment' THEN
+        SELECT s.max_id + (1000000 + 100 * stored::numeric) * s.delta INTO believable
+        FROM idgen.segment_status s WHERE s.biz_tag = filled.name;
+    END IF;
+    IF highest > believable THEN
+        RAISE data_exception USING MESSAGE = format(
+            'a value decodes to ID %s, too far above %s to have come from it',
+            highest, idgen.describe(filled.kind, filled.name));
+    END IF;
+    RETURN highest;
+END
+$$;
+COMMENT ON FUNCTION idgen.highest_stored IS 'internal: the highest ID in a column';
+
+CREATE FUNCTION idgen.advance_past(kind text, name text, past bigint) RETURNS void
+    LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF NOT idgen.may_advance(idgen.counter(kind, name)) THEN
+        PERFORM idgen.require_passed(kind, name, past);
+    ELSIF kind = 'segment' THEN
+        PERFORM @extschema@.segment_advance(name, past);
+    ELSE
+        PERFORM @extschema@.snowflake_advance(name, past, false);
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION idgen.advance_past IS 'internal: see that a generator is past this ID';
+
+CREATE FUNCTION idgen.resync()
+    RETURNS TABLE (kind text, name text, table_name regclass, column_name name, past bigint)
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+#variable_conflict use_column
+DECLARE
+    filled idgen.filled_columns;
+    failures text[] := '{}';
+    first_state text;
+BEGIN
+    IF current_setting('transaction_read_only')::boolean THEN
+        RAISE read_only_sql_transaction USING
+            MESSAGE = 'cannot execute idgen.resync() in a read-only transaction';
+    END IF;
+    FOR filled IN
+        WITH everything AS MATERIALIZED (TABLE idgen.filled_columns)
+        SELECT * FROM everything f
+        -- A parent's rows include its children's.
+        WHERE NOT EXISTS (
+            SELECT FROM pg_inherits i JOIN everything parent ON parent.relation = i.inhparent
+            WHERE i.inhrelid = f.relation AND (parent.kind, parent.name, parent.id_expression)
+                                              = (f.kind, f.name, f.id_expression))
+        ORDER BY f.kind, f.name COLLATE "C", f.relation::text COLLATE "C", f.column_name
+    LOOP
+        kind := filled.kind;
+        name := filled.name;
+        table_name := filled.relation;
+        column_name := filled.column_name;
+        past := NULL;
+        -- Reading a view would run its owner's functions with our caller's rights.
+        IF filled.id_expression IS NULL
+           OR (SELECT relkind = 'v' FROM pg_class WHERE oid = filled.relation) THEN
+            RAISE WARNING 'cannot tell which IDs of % are in column %.%',
+                idgen.describe(kind, name), table_name, quote_ident(column_name)
+                USING HINT = format('Find the highest, and pass it to %s_advance().', kind);
+        ELSE
+            BEGIN
+                past := idgen.highest_stored(filled);
+                PERFORM idgen.advance_past(kind, name, past);
+            EXCEPTION WHEN OTHERS THEN
+                first_state := coalesce(first_state, SQLSTATE);
+                failures := failures || format('%s.%I: %s', table_name, column_name, SQLERRM);
+            END;
+        END IF;
+        RETURN NEXT;
+    END LOOP;
+
+    -- A rollback does not undo an advance, so one bad column keeps no other from being safe.
+    IF first_state IS NOT NULL THEN
+        RAISE USING ERRCODE = first_state,
+            MESSAGE = format('could not advance past %s of the columns', cardinality(failures)),
+            DETAIL = array_to_string(failures[1:100], E'\n'),
+            HINT = 'All the others are done. Correct these and run it again, or advance their '
+                   'generators with segment_advance() or snowflake_advance().';
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION idgen.resync IS
+    'advance every generator past the values stored in the columns that default to it';
+
+-- The last ID of the tick that is `duration` after the mark or the clock. Null once it has expired.
+CREATE FUNCTION idgen.skip_target(status idgen.snowflake_status, duration interval) RETURNS bigint
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    mark bigint := greatest(status.mark, 0);
+    marked_at timestamptz := @extschema@.snowflake_timestamp(mark, status.layout);
+    end_of_tick bigint := @extschema@.snowflake_max(marked_at, status.layout);
+    target timestamptz := greatest(marked_at, clock_timestamp()) + duration;
+BEGIN
+    IF clock_timestamp() >= status.expires_at THEN
+        RETURN NULL;
+    ELSIF target >= status.expires_at THEN
+        RAISE datetime_field_overflow USING
+            MESSAGE = format('cannot skip %s ahead by %s',
+                             idgen.describe('snowflake', status.generator), duration),
+            DETAIL = format('Its layout ends at %s.', status.expires_at);
+    END IF;
+    -- snowflake_max() leaves the rollbacks field, above the time, at zero; keep the mark's.
+    RETURN @extschema@.snowflake_max(target, status.layout) | (mark & ~end_of_tick);
+END
+$$;
+COMMENT ON FUNCTION idgen.skip_target IS 'internal: where skip_ahead takes a Snowflake generator';
+
+CREATE FUNCTION idgen.skip_ahead(ids bigint = 0, duration interval = '0 s')
+    RETURNS TABLE (kind text, name text, past bigint)
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    move record;
+    kinds text[] := '{}';
+    names text[] := '{}';
+    pasts bigint[] := '{}';
+    exhausted text[] := '{}';
+BEGIN
+    PERFORM idgen.require_arguments(jsonb_build_object('ids', ids, 'duration', duration));
+    IF ids < 0 THEN
+        RAISE invalid_parameter_value USING MESSAGE = format('ids must not be negative: %s', ids);
+    ELSIF duration < '0 s' OR now() + duration < now() THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('duration must not be negative: %s', duration);
+    END IF;
+
+    -- An advance cannot be taken back, so check every generator before any moves.
+    FOR move IN
+        SELECT 'segment' AS kind, d.biz_tag AS name, d.counter, d.max_value,
+               s.max_id + ids::numeric * d.delta AS past
+        FROM idgen.segment_definitions d, idgen.segment_state(d.biz_tag) s
+        WHERE ids > 0 AND d.source IS NULL
+          AND (s.max_id <= 9223372036854775807 - d.delta) IS NOT FALSE
+        UNION ALL
+        SELECT 'snowflake', s.generator, s.counter, NULL, idgen.skip_target(s, duration)
+        FROM idgen.snowflake_status s
+        -- Who owns only tags can skip those.
+        WHERE duration > '0 s' OR idgen.may_advance(s.counter)
+        ORDER BY 1, 2
+    LOOP
+        IF NOT idgen.may_advance(move.counter) THEN
+            RAISE insufficient_privilege USING
+                MESSAGE = format('must be owner of %s', idgen.describe(move.kind, move.name)),
+                HINT = 'Nothing was advanced. Run this as a superuser, or a member of every owner.';
+        ELSIF move.past > 9223372036854775807 THEN
+            RAISE numeric_value_out_of_range USING
+                MESSAGE = format('cannot skip %s IDs of %s', ids,
+                                 idgen.describe(move.kind, move.name)),
+                DETAIL = 'That is beyond the range of type bigint.';
+        ELSIF move.past >= move.max_value THEN
+            exhausted := exhausted || move.name;
+        END IF;
+        CONTINUE WHEN move.past IS NULL;
+        kinds := kinds || move.kind;
+        names := names || move.name;
+        pasts := pasts || move.past::bigint;
+    END LOOP;
+
+    FOR kind, name, past IN SELECT * FROM unnest(kinds, names, pasts) LOOP
+        IF kind = 'segment' THEN
+            PERFORM @extschema@.segment_advance(name, past);
+        ELSE
+            PERFORM @extschema@.snowflake_advance(name, past, true);
+        END IF;
+        RETURN NEXT;
+    END LOOP;
+    FOREACH name IN ARRAY exhausted LOOP
+        RAISE WARNING '% has no ID left up to its max_value', idgen.describe('segment', name)
+            USING HINT = 'Raise max_value with segment_alter().';
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION idgen.skip_ahead IS
+    'after reservations were lost: advance every local tag by ids, and every Snowflake by duration';

@@ -1,0 +1,422 @@
+
+--
+-- Moving a serial or identity column to a generator
+--
+-- The work is planned as a list of statements, and then run, so a dry run shows just what runs.
+--
+
+CREATE FUNCTION idgen.table_family(root regclass) RETURNS SETOF oid
+    LANGUAGE sql STABLE STRICT PARALLEL SAFE ROWS 10
+BEGIN ATOMIC
+    WITH RECURSIVE family(relid) AS (
+        SELECT root::oid
+        UNION
+        SELECT inhrelid FROM family JOIN pg_catalog.pg_inherits ON inhparent = relid)
+    SELECT relid FROM family;
+END;
+COMMENT ON FUNCTION idgen.table_family IS 'internal: a table with all its partitions or children';
+
+CREATE FUNCTION idgen.column_sequence(target pg_attribute) RETURNS regclass
+    LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    own_default text := (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef
+                         WHERE (adrelid, adnum) = (target.attrelid, target.attnum));
+    subject text := format('column %s.%I', target.attrelid::regclass, target.attname);
+    sequence regclass;
+    child regclass;
+BEGIN
+    IF target.attidentity <> '' THEN
+        sequence := pg_get_serial_sequence(target.attrelid::regclass::text, target.attname);
+    ELSE
+        sequence := replace(substring(own_default FROM '^nextval\(''((?:[^'']|'''')*)''::regclass\)$'),
+                            '''''', '''');
+    END IF;
+    IF sequence IS NULL THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('%s is not a serial or identity column', subject),
+            DETAIL = coalesce('Its default is ' || own_default || '.', 'It has no default.');
+    END IF;
+
+    SELECT a.attrelid INTO child
+    FROM idgen.table_family(target.attrelid::regclass) relid
+    JOIN pg_attribute a ON (a.attrelid, a.attname) = (relid, target.attname)
+    JOIN pg_attrdef d ON (d.adrelid, d.adnum) = (a.attrelid, a.attnum)
+    WHERE pg_get_expr(d.adbin, d.adrelid) IS DISTINCT FROM own_default;
+    IF FOUND THEN
+        RAISE feature_not_supported USING MESSAGE = format('cannot convert %s', subject),
+            DETAIL = format('Table %s inherits it, but has another default.', child),
+            HINT = 'Drop that default first.';
+    END IF;
+    RETURN sequence;
+END
+$$;
+COMMENT ON FUNCTION idgen.column_sequence IS 'internal: the sequence that fills a column';
+
+-- What would make ALTER TABLE ... TYPE fail, so that a dry run is refused as well.
+CREATE FUNCTION idgen.widening_obstacle(target pg_attribute) RETURNS text
+    LANGUAGE sql STABLE PARALLEL SAFE
+BEGIN ATOMIC
+    SELECT min(obstacle COLLATE "C") FROM (
+        SELECT CASE WHEN (target).atttypid NOT IN ('int2'::regtype, 'int4'::regtype)
+                    THEN format('Its type is %s.', (target).atttypid::regtype)
+                    WHEN (target).attinhcount > 1 THEN 'It is inherited from several tables.'
+                    WHEN reloftype <> 0 THEN 'It is in a typed table.' END
+        FROM pg_catalog.pg_class WHERE oid = (target).attrelid
+        UNION ALL
+        SELECT 'It is in the partition key.' FROM pg_catalog.pg_depend
+        WHERE classid = 'pg_class'::regclass AND deptype = 'i'
+          AND (objid, objsubid) = ((target).attrelid, (target).attnum)
+          AND (refobjid, refobjsubid) = ((target).attrelid, 0)
+        UNION ALL
+        SELECT format('It is used by %s.', pg_describe_object(classid, objid, objsubid))
+        FROM pg_catalog.pg_depend
+        WHERE refclassid = 'pg_class'::regclass
+          AND (refobjid, refobjsubid) = ((target).attrelid, (target).attnum)
+          AND (classid IN ('pg_rewrite'::regclass, 'pg_trigger'::regclass, 'pg_policy'::regclass,
+                           'pg_proc'::regclass, 'pg_publication_rel'::regclass)
+               -- A generated column depends on it directly in 14, and by its expression from 15 on.
+               OR classid = 'pg_class'::regclass AND objsubid > 0
+               OR classid = 'pg_attrdef'::regclass AND deptype = 'n')
+        UNION ALL
+        SELECT format('Its table''s row type is used by %s.',
+                      pg_describe_object(d.classid, d.objid, d.objsubid))
+        FROM pg_catalog.pg_type t
+        JOIN pg_catalog.pg_depend d
+            ON d.refclassid = 'pg_type'::regclass AND d.refobjid IN (t.oid, t.typarray)
+        JOIN pg_catalog.pg_class c ON d.classid = 'pg_class'::regclass AND c.oid = d.objid
+        WHERE t.typrelid = (target).attrelid AND c.relkind IN ('r', 'p', 'm')) found(obstacle);
+END;
+COMMENT ON FUNCTION idgen.widening_obstacle IS 'internal: why a column cannot become bigint';
+
+-- The column, those that refer to it through any chain of foreign keys, and their parents and
+-- children, as far as their types end below `needed`.
+CREATE FUNCTION idgen.narrow_columns(target pg_attribute, needed numeric)
+    RETURNS SETOF pg_attribute LANGUAGE sql STABLE PARALLEL SAFE ROWS 10
+BEGIN ATOMIC
+    WITH RECURSIVE related(relid, name) AS (
+        SELECT (target).attrelid, (target).attname
+        UNION
+        SELECT n.* FROM related r
+        JOIN pg_catalog.pg_attribute a ON (a.attrelid, a.attname) = (r.relid, r.name),
+        LATERAL (
+            SELECT inhrelid, r.name FROM pg_catalog.pg_inherits WHERE inhparent = r.relid
+            UNION ALL
+            SELECT inhparent, r.name FROM pg_catalog.pg_inherits WHERE inhrelid = r.relid
+            UNION ALL
+            SELECT f.attrelid, f.attname
+            FROM pg_catalog.pg_constraint c JOIN pg_catalog.pg_attribute f ON f.attrelid = c.conrelid
+                AND f.attnum = c.conkey[array_position(c.confkey, a.attnum)]
+            WHERE c.contype = 'f' AND c.confrelid = r.relid) n)
+    SELECT a FROM related r
+    JOIN pg_catalog.pg_attribute a ON (a.attrelid, a.attname) = (r.relid, r.name)
+    WHERE idgen.highest_of_type(a.atttypid, a.atttypmod) < least(needed, 9223372036854775807);
+END;
+COMMENT ON FUNCTION idgen.narrow_columns IS 'internal: the columns that a conversion has to widen';
+
+CREATE FUNCTION idgen.plan_widening(target pg_attribute, needed numeric, warn boolean)
+    RETURNS SETOF text
+    LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    narrow record;
+BEGIN
+    FOR narrow IN
+        SELECT a.attrelid::regclass AS relation, a.attname, idgen.widening_obstacle(a) AS obstacle
+        FROM idgen.narrow_columns(target, needed) a ORDER BY a.attrelid, a.attnum
+    LOOP
+        IF NOT idgen.owns(narrow.relation) THEN
+            RAISE insufficient_privilege USING
+                MESSAGE = format('must be owner of table %s', narrow.relation),
+                DETAIL = format('Its column %I has to be widened.', narrow.attname);
+        ELSIF narrow.obstacle IS NOT NULL THEN
+            RAISE feature_not_supported USING DETAIL = narrow.obstacle, MESSAGE =
+                format('cannot widen column %s.%I to bigint', narrow.relation, narrow.attname);
+        END IF;
+    END LOOP;
+
+    FOR narrow IN
+        SELECT DISTINCT c.oid::regclass AS relation
+        FROM idgen.narrow_columns(target, needed) a JOIN pg_class c ON c.oid = a.attrelid
+        WHERE warn AND c.relkind = 'r' ORDER BY 1
+    LOOP
+        RAISE WARNING 'table % would be rewritten', narrow.relation
+            USING DETAIL = 'Nobody can read or write it until the transaction ends.';
+    END LOOP;
+
+    -- One statement for each table, so that it is rewritten once. It reaches the children too.
+    RETURN QUERY
+    SELECT format('ALTER TABLE %s %s', a.attrelid::regclass, string_agg(
+                      format('ALTER COLUMN %I TYPE bigint', a.attname), ', ' ORDER BY a.attnum))
+    FROM idgen.narrow_columns(target, needed) a WHERE a.attinhcount = 0
+    GROUP BY a.attrelid ORDER BY a.attrelid <> target.attrelid, a.attrelid;
+END
+$$;
+COMMENT ON FUNCTION idgen.plan_widening IS 'internal: statements that widen a column';
+
+CREATE FUNCTION idgen.role_name(role oid) RETURNS text LANGUAGE sql STABLE STRICT PARALLEL SAFE
+    RETURN CASE role WHEN 0 THEN 'public' ELSE pg_get_userbyid(role)::text END;
+COMMENT ON FUNCTION idgen.role_name IS 'internal: the name of a grantee';
+
+-- DROP IDENTITY takes the sequence with it, so leave a copy, such as a serial column has.
+CREATE FUNCTION idgen.plan_drop_identity(
+    target pg_attribute, sequence regclass, last_value bigint, is_called boolean) RETURNS SETOF text
+    LANGUAGE sql STABLE PARALLEL SAFE
+BEGIN ATOMIC
+    SELECT statement
+    FROM pg_catalog.pg_sequence s JOIN pg_catalog.pg_class c ON c.oid = s.seqrelid, unnest(ARRAY[
+        format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY',
+               (target).attrelid::regclass, (target).attname),
+        format('CREATE %sSEQUENCE %s AS %s INCREMENT %s MINVALUE %s MAXVALUE %s START %s CACHE %s%s',
+               CASE c.relpersistence WHEN 'u' THEN 'UNLOGGED ' END, sequence, seqtypid::regtype,
+               seqincrement, seqmin, seqmax, seqstart, seqcache,
+               CASE WHEN seqcycle THEN ' CYCLE' END),
+        format('SELECT pg_catalog.setval(%L, %s, %s)', sequence, last_value, is_called::text),
+        format('ALTER SEQUENCE %s OWNER TO %I', sequence, pg_get_userbyid(c.relowner)),
+        format('ALTER SEQUENCE %s OWNED BY %s.%I',
+               sequence, (target).attrelid::regclass, (target).attname),
+        format('COMMENT ON SEQUENCE %s IS ', sequence)
+            || quote_literal(obj_description(c.oid, 'pg_class'))]
+        || ARRAY(SELECT format('GRANT %s ON SEQUENCE %s TO %I%s', privilege_type, sequence,
+                               idgen.role_name(grantee),
+                               CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END)
+                 FROM aclexplode(c.relacl) WHERE grantee <> c.relowner)
+        ) WITH ORDINALITY statements(statement, place)
+    WHERE s.seqrelid = sequence AND statement IS NOT NULL ORDER BY place;
+END;
+COMMENT ON FUNCTION idgen.plan_drop_identity IS
+    'internal: statements that leave an identity column with an unused copy of its sequence';
+
+-- A serial column needs a right on its sequence. An identity column needs none, so there it is
+-- whoever may insert: into the table, a child, or a view of either.
+CREATE FUNCTION idgen.inserting_roles(target pg_attribute, sequence regclass) RETURNS SETOF oid
+    LANGUAGE sql STABLE PARALLEL SAFE ROWS 10
+BEGIN ATOMIC
+    WITH RECURSIVE doors(relid) AS (
+        SELECT * FROM idgen.table_family((target).attrelid::regclass)
+        WHERE (target).attidentity <> ''
+        UNION
+        SELECT w.ev_class FROM doors
+        JOIN pg_catalog.pg_depend d ON (d.refclassid, d.refobjid, d.classid)
+                                       = ('pg_class'::regclass, relid, 'pg_rewrite'::regclass)
+        JOIN pg_catalog.pg_rewrite w ON w.oid = d.objid
+        WHERE pg_relation_is_updatable(w.ev_class, true) & 8 <> 0)
+    SELECT grantee
+    FROM pg_catalog.pg_class c, aclexplode(coalesce(c.relacl, acldefault('s', c.relowner)))
+    WHERE c.oid = sequence AND privilege_type IN ('USAGE', 'UPDATE')
+    UNION
+    SELECT grantee FROM doors JOIN pg_catalog.pg_class c ON c.oid = relid,
+         aclexplode(coalesce(c.relacl, acldefault('r', c.relowner)))
+    WHERE privilege_type = 'INSERT'
+    UNION
+    SELECT grantee FROM doors JOIN pg_catalog.pg_attribute a ON a.attrelid = relid,
+         aclexplode(a.attacl)
+    WHERE privilege_type = 'INSERT' AND NOT a.attisdropped
+    UNION
+    -- Its members may call nextval() on any sequence, but have USAGE on none.
+    SELECT roleid FROM pg_catalog.pg_auth_members WHERE roleid = to_regrole('pg_write_all_data');
+END;
+COMMENT ON FUNCTION idgen.inserting_roles IS
+    'internal: the roles that may have a column filled from its sequence';
+
+-- An interleaved sequence stays interleaved, and the tag goes to the owner of the table if it can.
+CREATE FUNCTION idgen.plan_new_tag(
+    target pg_attribute, tag text, past bigint, delta bigint, member bigint) RETURNS SETOF text
+    LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    owner name := (SELECT pg_get_userbyid(relowner) FROM pg_class WHERE oid = target.attrelid);
+BEGIN
+    IF NOT has_schema_privilege('idgen', 'CREATE') THEN
+        RAISE insufficient_privilege USING
+            MESSAGE = format('permission denied to create %s', idgen.describe('segment', tag)),
+            HINT = format('The database''s owner can run GRANT CREATE ON SCHEMA idgen TO %I.',
+                          current_user);
+    END IF;
+    RETURN NEXT format('SELECT %s.segment_create(%L::text, start => %s::bigint%s)',
+        '@extschema@', tag, past + 1, CASE WHEN delta > 1 THEN
+            format(', delta => %s::bigint, remainder => %s::bigint',
+                   delta, mod(mod(member, delta)::numeric + delta, delta)) END);
+    IF owner <> current_user AND (current_setting('is_superuser')::boolean
+                                  OR has_schema_privilege(owner, 'idgen', 'CREATE')) THEN
+        RETURN NEXT format('ALTER SEQUENCE idgen.%I OWNER TO %I',
+                           idgen.relation_name('segment', tag), owner);
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION idgen.plan_new_tag IS 'internal: statements that create a column''s tag';
+
+CREATE FUNCTION idgen.plan_advance(kind text, name text, past bigint) RETURNS SETOF text
+    LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF NOT idgen.may_advance(idgen.counter(kind, name)) THEN
+        PERFORM idgen.require_passed(kind, name, past);
+        RETURN;
+    END IF;
+    -- snowflake_advance() would refuse too, but only after the tables were rewritten.
+    IF kind = 'snowflake' THEN
+        PERFORM FROM idgen.snowflake_status s
+        WHERE s.generator = name AND past > s.mark
+          AND @extschema@.snowflake_timestamp(past, s.layout) > clock_timestamp() + '1 day';
+        IF FOUND THEN
+            RAISE invalid_parameter_value USING
+                MESSAGE = format('value %s is more than a day ahead of the clock for %s',
+                                 past, idgen.describe(kind, name)),
+                HINT = 'Use a generator whose layout has an earlier epoch, or a segment tag.';
+        END IF;
+    END IF;
+    RETURN NEXT format('SELECT %s.%s_advance(%L::text, %s::bigint)', '@extschema@', kind, name, past);
+END
+$$;
+COMMENT ON FUNCTION idgen.plan_advance IS 'internal: statements that move a generator past an ID';
+
+CREATE FUNCTION idgen.warn_of_conversion(target pg_attribute, sequence regclass) RETURNS void
+    LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    others text := (
+        SELECT string_agg(format('%s.%I', adrelid::regclass, attname), ', ' ORDER BY adrelid, adnum)
+        FROM pg_depend JOIN pg_attrdef d ON d.oid = objid
+        JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)
+        WHERE (classid, refclassid, refobjid) = ('pg_attrdef'::regclass, 'pg_class'::regclass, sequence)
+          AND NOT (attname = target.attname
+                   AND adrelid IN (SELECT idgen.table_family(target.attrelid::regclass))));
+BEGIN
+    IF others IS NOT NULL THEN
+        RAISE WARNING 'sequence % also fills %', sequence, others USING HINT =
+            'If values must differ across them, convert all to one generator in one transaction.';
+    END IF;
+    IF target.attidentity = 'a' THEN
+        RAISE WARNING 'column %.% will accept explicit values, which GENERATED ALWAYS refuses',
+            target.attrelid::regclass, quote_ident(target.attname);
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION idgen.warn_of_conversion IS 'internal: warn of what a conversion cannot keep';
+
+CREATE FUNCTION idgen.plan_conversion(target pg_attribute, kind text, name text, warn boolean)
+    RETURNS SETOF text
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE
+    SET search_path = pg_catalog, pg_temp SET row_security = off AS $$
+DECLARE
+    sequence regclass := idgen.column_sequence(target);
+    options pg_sequence := (SELECT s FROM pg_sequence s WHERE seqrelid = sequence);
+    counter regclass := idgen.counter(kind, name);
+    state record;
+    past bigint;
+    needed numeric := 9223372036854775807;
+    advance text[];
+BEGIN
+    EXECUTE format('SELECT last_value, is_called, (SELECT max(%I) FROM %s)::bigint AS stored '
+                   'FROM %s', target.attname, target.attrelid::regclass, sequence) INTO state;
+    -- Rows may have been deleted, so all that the sequence has given counts as well.
+    past := greatest(0, state.stored, CASE WHEN options.seqincrement < 0 THEN options.seqstart
+                                           ELSE state.last_value - (NOT state.is_called)::int END);
+    IF counter IS NULL THEN
+        RETURN QUERY SELECT idgen.plan_new_tag(
+            target, name, past, greatest(options.seqincrement, 1), state.last_value);
+    ELSE
+        advance := ARRAY(SELECT idgen.plan_advance(kind, name, past));
+    END IF;
+
+    RETURN QUERY
+    SELECT format('SELECT %s.%s_grant(%L::text, %L::text)', '@extschema@', kind, name, grantee)
+    FROM idgen.inserting_roles(target, sequence) role, idgen.role_name(role) grantee
+    WHERE CASE WHEN counter IS NULL THEN grantee <> current_user
+               ELSE NOT has_sequence_privilege(grantee::name, counter, 'USAGE') END
+    ORDER BY grantee COLLATE "C";
+
+    IF target.attidentity <> '' THEN
+        RETURN QUERY
+        SELECT idgen.plan_drop_identity(target, sequence, state.last_value, state.is_called);
+    END IF;
+    -- A tag leaves an integer column as it is until 80% of it is used. A smallint is too small for
+    -- the IDs that restarts skip.
+    IF kind = 'segment' THEN
+        needed := greatest(past, (idgen.segment_state(name)).max_id, 32767) * 1.25;
+    END IF;
+    RETURN QUERY SELECT idgen.plan_widening(target, needed, warn);
+    RETURN NEXT format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s.%s(%L::text)',
+        target.attrelid::regclass, target.attname, '@extschema@',
+        CASE kind WHEN 'segment' THEN 'segment_next' ELSE 'snowflake_nextval' END, name);
+    -- Last, since a rollback does not undo it.
+    RETURN QUERY SELECT unnest(advance);
+    PERFORM idgen.warn_of_conversion(target, sequence);
+END
+$$;
+COMMENT ON FUNCTION idgen.plan_conversion IS 'internal: the statements of convert_column';
+
+CREATE FUNCTION idgen.convertible_column(table_name regclass, column_name text) RETURNS pg_attribute
+    LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    target pg_attribute;
+BEGIN
+    SELECT * INTO target FROM pg_attribute
+    WHERE attrelid = table_name AND attname = column_name::name AND attnum > 0 AND NOT attisdropped;
+    IF NOT FOUND THEN
+        RAISE undefined_column USING MESSAGE =
+            format('column "%s" of table %s does not exist', idgen.shorten(column_name), table_name);
+    ELSIF target.attinhcount > 0 THEN
+        RAISE feature_not_supported USING
+            MESSAGE = format('cannot convert inherited column %s.%I', table_name, target.attname),
+            HINT = 'Convert it in the parent table.';
+    ELSIF idgen.highest_of_type(target.atttypid, -1) IS NULL THEN
+        RAISE datatype_mismatch USING
+            MESSAGE = format('cannot convert column %s.%I of type %s',
+                             table_name, target.attname, target.atttypid::regtype),
+            DETAIL = 'It must be smallint, integer or bigint.';
+    END IF;
+    RETURN target;
+END
+$$;
+COMMENT ON FUNCTION idgen.convertible_column IS 'internal: a column that convert_column can take';
+
+CREATE FUNCTION idgen.convert_column(
+    table_name regclass, column_name text, kind text, generator text = NULL,
+    dry_run boolean = false) RETURNS SETOF text
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE
+    SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on AS $$
+DECLARE
+    -- Until the commit, nobody may store a value above the highest that the plan has seen.
+    locking text := format('LOCK TABLE %s IN ACCESS EXCLUSIVE MODE', table_name);
+    target pg_attribute;
+    statement text;
+BEGIN
+    PERFORM idgen.require_arguments(jsonb_build_object(
+        'table_name', table_name, 'column_name', column_name, 'kind', kind, 'dry_run', dry_run));
+    kind := lower(btrim(kind) COLLATE "C");
+    IF kind NOT IN ('snowflake', 'segment') THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('unknown kind of generator: "%s"', idgen.shorten(kind)),
+            HINT = 'The kinds are snowflake and segment.';
+    ELSIF NOT EXISTS (SELECT FROM pg_class WHERE oid = table_name AND relkind IN ('r', 'p')) THEN
+        RAISE wrong_object_type USING MESSAGE = format('%s is not a table', table_name);
+    ELSIF NOT idgen.owns(table_name) THEN
+        RAISE insufficient_privilege USING MESSAGE = format('must be owner of table %s', table_name);
+    END IF;
+    IF NOT dry_run THEN
+        EXECUTE locking;
+    END IF;
+    target := idgen.convertible_column(table_name, column_name);
+
+    IF kind = 'snowflake' THEN
+        generator := coalesce(generator, 'default');
+        PERFORM @extschema@.snowflake_layout(generator);  -- refuses one that does not exist
+    ELSIF generator IS NULL THEN
+        PERFORM idgen.column_sequence(target);  -- a second run should hear that, not of the tag
+        generator := (SELECT relname FROM pg_class WHERE oid = table_name) || '.' || target.attname;
+        IF idgen.counter(kind, generator) IS NOT NULL THEN
+            RAISE duplicate_object USING
+                MESSAGE = format('%s already exists', idgen.describe(kind, generator)),
+                HINT = 'Pass its name as generator to share it, or another name for a new tag.';
+        END IF;
+    END IF;
+
+    RETURN NEXT locking || ';';
+    FOREACH statement IN ARRAY ARRAY(SELECT idgen.plan_conversion(target, kind, generator, dry_run))
+    LOOP
+        IF NOT dry_run THEN
+            EXECUTE statement;
+        END IF;
+        RETURN NEXT statement || ';';
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION idgen.convert_column IS
+    'move a serial or identity column to a Snowflake or segment default; returns the statements';

@@ -1,0 +1,84 @@
+\pset format unaligned
+TABLE idgen.health;
+
+-- A tag, and each column that it fills, up to 80% and beyond
+SELECT segment_create('limited', max_value => 1000), segment_create('wide'), idgen.key_create('k');
+CREATE DOMAIN small AS int DEFAULT segment_next('wide');
+CREATE TABLE t (
+    big bigint DEFAULT segment_next('wide'), "Int" int DEFAULT segment_next('wide'), domain small,
+    digits numeric(10) DEFAULT segment_next('wide'), text text DEFAULT segment_next('wide'),
+    masked bigint DEFAULT id_mask(segment_next('wide'), 'k', 31),
+    code text DEFAULT short_code_encode(segment_next('wide'), 'k', 6));
+SELECT segment_advance('limited', 800), segment_advance('wide', 1717986917);
+TABLE idgen.health;
+SELECT segment_advance('limited', 801), segment_advance('wide', 1717986918);
+TABLE idgen.health;
+SELECT segment_advance('limited', 1000), segment_advance('wide', 50000000000);
+SELECT severity, object, problem FROM idgen.health;
+
+-- Positions are for those who may see them.
+CREATE ROLE regress_watcher;
+SET ROLE regress_watcher;
+SELECT count(*) FROM idgen.health;
+RESET ROLE;
+GRANT pg_monitor TO regress_watcher;
+SET ROLE regress_watcher;
+SELECT count(*) FROM idgen.health;
+RESET ROLE;
+DROP ROLE regress_watcher;
+DROP TABLE t;
+DROP DOMAIN small;
+SELECT segment_drop('limited');
+
+-- Defaults that name what is missing or has no definition
+CREATE DOMAIN lost AS bigint DEFAULT snowflake_nextval('lost');
+CREATE TABLE t (
+    a bigint DEFAULT segment_next('missing'), b bigint DEFAULT segment_next('wide'),
+    c bigint DEFAULT id_mask(1, 'k'), d bigint DEFAULT id_mask(1, 'no key'),
+    e bigint DEFAULT segment_next(''));
+DELETE FROM idgen.segments WHERE biz_tag = 'wide';
+SELECT object FROM idgen.health;
+COMMENT ON SEQUENCE idgen.seg_wide IS '{spoiled';
+DELETE FROM idgen.key_k;
+TABLE idgen.health;
+DROP TABLE t;
+DROP DOMAIN lost;
+SELECT segment_drop('wide'), idgen.key_drop('k');
+
+-- Layouts near their end, leads, and node numbers. 35 bits of milliseconds last 397 days.
+SELECT snowflake_create('short', 'time=35,node=2,sequence=12,epoch=' || to_char(now() - interval '2 days', 'YYYY-MM-DD')),
+       snowflake_create('ahead'), snowflake_create('spoiled'),
+       segment_create('by node', delta => 3, remainder => -1);
+SELECT snowflake_advance('ahead', snowflake_min(now() + '30 s'));
+SELECT object FROM idgen.health;
+SELECT snowflake_advance('ahead', snowflake_min(now() + '2 hours'));
+DELETE FROM idgen.snowflakes WHERE generator = 'spoiled';
+COMMENT ON SEQUENCE idgen.snow_spoiled IS '{"generator": "spoiled", "layout": "nonsense"}';
+SET idgen.node_id = 4;
+SELECT severity, object, regexp_replace(problem, '(ends at|is) [^s]*[0-9]{2}.*', '\1 ...'), hint
+FROM idgen.health;
+SET idgen.node_id = 2;
+SELECT snowflake_drop('short'), snowflake_drop('ahead'), snowflake_drop('spoiled');
+TABLE idgen.health;
+RESET idgen.node_id;
+SELECT segment_drop('by node');
+
+-- Logical replication
+SET client_min_messages = error;
+CREATE PUBLICATION regress_none;
+CREATE PUBLICATION regress_tags FOR TABLE idgen.segments;
+CREATE PUBLICATION regress_all FOR ALL TABLES;
+TABLE idgen.health;
+DROP PUBLICATION regress_tags, regress_all;
+SET idgen.node_id = 0;
+TABLE idgen.health;
+DROP PUBLICATION regress_none;
+
+-- A check that fails hides no other.
+BEGIN;
+ALTER TABLE idgen.snowflakes DISABLE TRIGGER store;
+INSERT INTO idgen.snowflakes (generator) VALUES ('');
+SELECT segment_create('full', max_value => 1), segment_next('full');
+SELECT severity, object, problem FROM idgen.health
+WHERE object IN ('check of snowflakes', 'segment tag "full"');
+ROLLBACK;
