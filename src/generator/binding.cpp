@@ -45,6 +45,13 @@ Id known_counter(SharedState& state) {
     return with_lock(state, [&] { return state.supply.reserved; });
 }
 
+// The log position tells of a restore that set the counter to the very value it had.
+bool was_set_by_another(SharedState& state, CounterValue found) {
+    return with_lock(state, [&] {
+        return found.value != state.supply.reserved || found.lsn > state.supply.reserved_lsn;
+    });
+}
+
 void attach(Generator& generator, const char* action) {
     // This also keeps states out of a standby, where the counter moves under them.
     if (XactReadOnly) {
@@ -62,7 +69,7 @@ void attach(Generator& generator, const char* action) {
     generator.type->close_window(generator);
 
     // A look at the counter once per transaction lets a restore's setval() take effect at once.
-    if (read_counter(generator.key.counter).value != known_counter(*generator.state)) {
+    if (was_set_by_another(*generator.state, read_counter(generator.key.counter))) {
         begin_reservation(generator, true);
         end_reservation(generator);
     }
@@ -146,12 +153,17 @@ bool begin_reservation(Generator& generator, bool wait) {
     const Id known = known_counter(state);
     if (found.value > known) {
         with_lock(state, [&] { state.supply.resume_at(found.value, found.lsn); });
-    } else if (found.value < known) {
-        // Somebody set it back, and a crash now would repeat IDs.
+    } else if (was_set_by_another(state, found)) {
+        // If it was set back, a crash now would repeat IDs.
         const Lsn lsn = write_counter(counter, known);
         with_lock(state, [&] {
             state.supply.note_counter(known, lsn);
             state.supply.ring.restamp(lsn);
+            // A restore has brought rows up to its value, and the ring may still hold their IDs.
+            if (found.value > state.supply.cursor.load()) {
+                state.supply.resume_at(known, lsn);
+            }
+            state.supply.floor.raise(found.value);
         });
     }
     return true;
