@@ -77,7 +77,9 @@ CREATE TABLE notes_1 PARTITION OF notes FOR VALUES IN (1);
 ALTER TABLE notes_1 ADD FOREIGN KEY (event, day) REFERENCES events;
 SELECT idgen.convert_column('events_1', 'id', 'snowflake');
 SELECT snowflake_create('events', layout => 'js');
-SELECT s FROM idgen.convert_column('events', 'id', 'snowflake', 'events', dry_run => true) s \gexec
+BEGIN;
+SELECT idgen.convert_column('events', 'id', 'snowflake', 'events', dry_run => true) \gexec
+COMMIT;
 WITH e AS (INSERT INTO events_1 (day) VALUES (1) RETURNING id)
 INSERT INTO notes SELECT 1, id FROM e RETURNING event BETWEEN 2 ^ 32 AND 2 ^ 53;
 CREATE TABLE animals (id bigserial);

@@ -34,9 +34,11 @@ SELECT idgen.key_create('k', '\x2B7E151628AED2A6ABF7158809CF4F3C');
 CREATE TABLE encoded (
     masked bigint DEFAULT id_mask(segment_next('plain'), 'k', bits => 53),
     base62 text DEFAULT base62_encode(id_mask(segment_next('shared'), 'k')),
-    code text DEFAULT short_code_encode(segment_next('text'), 'k', 8, '0123456789''\'));
+    code text DEFAULT short_code('text', 'k', alphabet => '0123456789''\', length => 8),
+    default_code text DEFAULT short_code('numeric', 'k'));
 INSERT INTO encoded SELECT id_mask(n, 'k', 53), base62_encode(id_mask(n + 1000, 'k')),
-                           short_code_encode(n + 2000, 'k', 8, '0123456789''\')
+                           short_code_encode(n + 2000, 'k', 8, '0123456789''\'),
+                           short_code_encode(n + 3000, 'k')
 FROM generate_series(5001, 5100) n;
 INSERT INTO encoded VALUES (NULL, NULL, 'not a code');
 SELECT * FROM idgen.resync();
@@ -99,6 +101,7 @@ DO $$ BEGIN PERFORM idgen.skip_ahead(1, '100 years');
       EXCEPTION WHEN datetime_field_overflow THEN RAISE NOTICE 'refused'; END $$;
 SELECT idgen.skip_ahead(-1);
 SELECT idgen.skip_ahead(NULL);
+SET intervalstyle = postgres;
 SELECT idgen.skip_ahead(1, '-1 s');
 SELECT idgen.skip_ahead(1, NULL);
 SET ROLE regress_user;

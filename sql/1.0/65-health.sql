@@ -75,6 +75,12 @@ BEGIN ATOMIC
            'Raise max_value with segment_alter(), or move to another tag.'
     FROM tags WHERE share_used > 0.8
     UNION ALL
+    SELECT CASE WHEN ids_left > 0 THEN 'warning' ELSE 'error' END,
+           idgen.describe('segment', biz_tag),
+           format('its source is down, with %s IDs left: %s', ids_left, source_error),
+           'Bring the source back, or correct its foreign server or user mapping.'
+    FROM tags WHERE source_error IS NOT NULL
+    UNION ALL
     SELECT CASE WHEN t.max_id < room.highest THEN 'warning' ELSE 'error' END,
            format('column %s.%I', f.relation, f.column_name),
            format('%s has reserved %s%% of the IDs that fit it', idgen.describe(f.kind, f.name),
@@ -166,7 +172,7 @@ DECLARE
     node int := (SELECT s.node FROM idgen.snowflake_status s WHERE generator = 'default');
     configured bigint := (SELECT setting FROM pg_settings
                           WHERE name = 'idgen.node_id' AND source <> 'default');
-    has_registry boolean := false;
+    has_registry boolean := (idgen.registry_status()).state IS NOT NULL;
 BEGIN
     IF node IS NULL AND NOT has_registry THEN
         RETURN QUERY SELECT 'error', 'setting idgen.node_id', 'it has an invalid or forbidden value',
@@ -190,6 +196,31 @@ END
 $$;
 COMMENT ON FUNCTION idgen.check_node IS 'internal: a part of idgen.health';
 
+CREATE FUNCTION idgen.check_registry() RETURNS SETOF idgen.finding
+    LANGUAGE sql VOLATILE PARALLEL UNSAFE
+BEGIN ATOMIC
+    WITH status AS MATERIALIZED (
+        SELECT *, (SELECT node FROM idgen.snowflake_status WHERE generator = 'default')
+        FROM idgen.registry_status())
+    SELECT CASE WHEN state IN ('refused', 'misconfigured') OR node IS NULL THEN 'error'
+                ELSE 'warning' END,
+           'node registry', problem,
+           CASE WHEN state IN ('offline', 'stalled')
+                THEN 'Bring the registry back, or correct idgen.node_registry.'
+                ELSE 'Remove the cause. The server''s log has more.' END
+    FROM status WHERE problem IS NOT NULL
+    UNION ALL
+    -- Half of what stops draws, so that there is time to act.
+    SELECT 'warning', 'clock',
+           format('it is %s s from the clocks of this server''s peers',
+                  round(extract(epoch FROM clock_skew), 1)),
+           'Correct the clock. Beyond idgen.max_clock_skew, Snowflake draws fail.'
+    FROM status, pg_catalog.pg_settings
+    WHERE CASE WHEN name = 'idgen.max_clock_skew'
+               THEN abs(extract(epoch FROM clock_skew)) * 1000 > setting::numeric / 2 END;
+END;
+COMMENT ON FUNCTION idgen.check_registry IS 'internal: a part of idgen.health';
+
 -- A check that fails becomes a row, so that it hides no other. The JIT would take longer than they.
 CREATE FUNCTION idgen.findings() RETURNS SETOF idgen.finding
     LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE ROWS 10
@@ -198,7 +229,7 @@ DECLARE
     subject text;
 BEGIN
     FOREACH subject IN ARRAY
-        ARRAY['snowflakes', 'segments', 'defaults', 'counters', 'publications', 'node']
+        ARRAY['snowflakes', 'segments', 'defaults', 'counters', 'publications', 'node', 'registry']
     LOOP
         BEGIN
             RETURN QUERY EXECUTE format('SELECT * FROM idgen.%I()', 'check_' || subject);
