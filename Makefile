@@ -27,7 +27,7 @@ PG_CXXFLAGS += -fno-semantic-interposition
 ifdef WERROR
 PG_CXXFLAGS += -Werror
 endif
-SHLIB_LINK = $(libpq) -lcrypto -lstdc++
+SHLIB_LINK = $(libpq) -pthread -lcrypto -lstdc++
 
 # Optional modules, each built from src/modules/NAME if its client library is
 # found. WITHOUT="redis zookeeper" leaves them out all the same.

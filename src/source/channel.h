@@ -1,6 +1,7 @@
 // The worker's connection to one source, whatever its protocol. No call waits for the source.
 #pragma once
 
+#include "remote/name_lookup.h"
 #include "source/mailbox.h"
 
 namespace idgen {
@@ -29,15 +30,33 @@ Outcome exhausted(const SourceOrder& order);
 class Channel {
   public:
     // Connects if it has to. `tag` must last until the outcome is no longer kPending.
-    virtual Outcome begin(const char* tag, const Request& request) = 0;
-    virtual Outcome resume() = 0;
+    Outcome begin(const char* tag, const Request& request);
+    Outcome resume();
 
-    [[nodiscard]] virtual pgsocket socket() const = 0;  // PGINVALID_SOCKET if it is closed
-    [[nodiscard]] virtual int events() const = 0;
-    virtual void close() = 0;
+    [[nodiscard]] pgsocket socket() const;  // PGINVALID_SOCKET if it is closed
+    [[nodiscard]] int events() const;
+    void close();
 
   protected:
+    // `host` is what to look up before connecting, if it is a name.
+    Channel(Endpoint endpoint, const char* host) : endpoint_(endpoint), host_(host) {}
     ~Channel() = default;
+
+    // Connects, and goes on to ask. There are no addresses if the host needed no look-up.
+    virtual Outcome connect(const HostAddresses& addresses) = 0;
+    virtual Outcome ask() = 0;
+    virtual Outcome go_on() = 0;
+    [[nodiscard]] virtual pgsocket connection_socket() const = 0;
+    [[nodiscard]] virtual int connection_events() const = 0;
+    virtual void disconnect() = 0;
+
+    Endpoint endpoint_;
+    const char* host_;
+    const char* tag_ = nullptr;
+    Request request_{};
+
+  private:
+    NameLookup lookup_;
 };
 
 // The endpoint's bytes must outlast the channel.

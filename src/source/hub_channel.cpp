@@ -37,29 +37,26 @@ bool is_refusal(int sqlstate) {
 
 class HubChannel final : public Channel {
   public:
-    explicit HubChannel(Endpoint endpoint) : endpoint_(endpoint) {}
+    explicit HubChannel(Endpoint endpoint)
+        : Channel(endpoint, endpoint.option("hostaddr", endpoint.option("host", ""))) {}
 
-    Outcome begin(const char* tag, const Request& request) override {
-        tag_ = tag;
-        order_ = request.order;
-        if (connection_.is_open()) {
-            return advance(reserve());
-        }
+  private:
+    enum Stage { kConnecting, kGreetingHub, kReserving };
+
+    Outcome connect(const HostAddresses& addresses) override {
         // With no password given, libpq would look for one in the server's own files.
         if (endpoint_.needs_password() && endpoint_.option("password", "")[0] == '\0') {
             return lacks_password("the user mapping has none");
         }
-        return advance(connect());
+        return advance(start_connect(addresses));
     }
 
-    Outcome resume() override { return advance(connection_.resume()); }
+    Outcome ask() override { return advance(reserve()); }
+    Outcome go_on() override { return advance(connection_.resume()); }
 
-    [[nodiscard]] pgsocket socket() const override { return connection_.socket(); }
-    [[nodiscard]] int events() const override { return connection_.events(); }
-    void close() override { connection_.close(); }
-
-  private:
-    enum Stage { kConnecting, kGreetingHub, kReserving };
+    [[nodiscard]] pgsocket connection_socket() const override { return connection_.socket(); }
+    [[nodiscard]] int connection_events() const override { return connection_.events(); }
+    void disconnect() override { connection_.close(); }
 
     static Outcome lacks_password(const char* reason) {
         return failure(
@@ -89,18 +86,29 @@ class HubChannel final : public Channel {
         return progress == Progress::kPending ? Outcome{Outcome::kPending} : read_error();
     }
 
-    Progress connect() {
+    Progress start_connect(const HostAddresses& addresses) {
         std::size_t count = 0;
         endpoint_.each_option([&](const char*, const char*) { ++count; });
-        // Two more of ours, and the end.
-        auto* keywords = static_cast<const char**>(palloc0((count + 3) * sizeof(char*)));
-        auto* values = static_cast<const char**>(palloc0((count + 3) * sizeof(char*)));
+        count += 5;  // those below, and the end
+        auto* keywords = static_cast<const char**>(palloc0(count * sizeof(char*)));
+        auto* values = static_cast<const char**>(palloc0(count * sizeof(char*)));
         count = 0;
         const auto add = [&](const char* keyword, const char* value) {
             keywords[count] = keyword;
             values[count++] = value;
         };
         endpoint_.each_option(add);
+        if (addresses.count > 0) {
+            // libpq tries them in turn, and still checks a certificate against the name.
+            const char* names = host_;
+            const char* numbers = addresses.numeric[0].data();
+            for (int i = 1; i < addresses.count; ++i) {
+                names = psprintf("%s,%s", names, host_);
+                numbers = psprintf("%s,%s", numbers, addresses.numeric[i].data());
+            }
+            add("host", names);
+            add("hostaddr", numbers);
+        }
         add("client_encoding", "UTF8");
         add("fallback_application_name", "pg_idgen");
         stage_ = kConnecting;
@@ -121,7 +129,7 @@ class HubChannel final : public Channel {
             psprintf("SELECT first_id, last_id, delta FROM %s.segment_reserve("
                      "$1::pg_catalog.text, $2::pg_catalog.int8, $3::pg_catalog.int8)",
                      schema_.data()),
-            std::array{tag_, decimal(order_.count), decimal(order_.above)});
+            std::array{tag_, decimal(request_.order.count), decimal(request_.order.above)});
     }
 
     [[nodiscard]] Outcome read_error() const {
@@ -139,24 +147,22 @@ class HubChannel final : public Channel {
             const char* value = connection_.value(0, number);
             return value != nullptr ? value : "";
         };
-        const Answer answer = judge_hub_range(order_, column(0), column(1), column(2));
+        const Answer answer = judge_hub_range(request_.order, column(0), column(1), column(2));
         if (answer.verdict == Answer::kGranted) {
             return {Outcome::kGranted, answer.grant};
         }
         if (answer.verdict == Answer::kExhausted) {
-            return exhausted(order_);
+            return exhausted(request_.order);
         }
-        return failure(Outcome::kDeclined, ERRCODE_FDW_ERROR,
-                       psprintf("the hub's answer is no range above %s", decimal(order_.above)));
+        return failure(
+            Outcome::kDeclined, ERRCODE_FDW_ERROR,
+            psprintf("the hub's answer is no range above %s", decimal(request_.order.above)));
     }
 
-    Endpoint endpoint_;
     HubConnection connection_;
     Stage stage_ = kConnecting;
     // Quoted, and in UTF-8, which can take four bytes for one of the hub's.
     std::array<char, 4 * NAMEDATALEN> schema_{};
-    const char* tag_ = nullptr;
-    SourceOrder order_;
 };
 
 }  // namespace

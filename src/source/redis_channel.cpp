@@ -52,15 +52,13 @@ bool mentions(const char* text, std::initializer_list<const char*> phrases) {
 
 class RedisChannel final : public Channel {
   public:
-    explicit RedisChannel(Endpoint endpoint) : endpoint_(endpoint) {}
+    explicit RedisChannel(Endpoint endpoint)
+        : Channel(endpoint, endpoint.option("host", "localhost")) {}
 
-    Outcome begin(const char* tag, const Request& request) override {
-        tag_ = tag;
-        request_ = request;
-        return connection_ != nullptr ? run_script() : connect();
-    }
+  private:
+    enum Stage { kConnecting, kAuthenticating, kSelecting, kRunning };
 
-    Outcome resume() override {
+    Outcome go_on() override {
         if (stage_ == kConnecting) {
             return authenticate();
         }
@@ -72,21 +70,22 @@ class RedisChannel final : public Channel {
         if (reply.type == RedisReply::kDisconnected) {
             return failure(Outcome::kBroken, 0, reply.text.data());
         }
+        next_address_ = address_;
         if (reply.type == RedisReply::kError) {
             return read_error(reply.text.data());
         }
         return stage_ == kAuthenticating ? select_database()
-               : stage_ == kSelecting    ? run_script()
+               : stage_ == kSelecting    ? ask()
                                          : read_result(reply);
     }
 
-    [[nodiscard]] pgsocket socket() const override {
+    [[nodiscard]] pgsocket connection_socket() const override {
         return connection_ != nullptr ? client().socket(connection_) : PGINVALID_SOCKET;
     }
 
-    [[nodiscard]] int events() const override { return events_; }
+    [[nodiscard]] int connection_events() const override { return events_; }
 
-    void close() override {
+    void disconnect() override {
         if (connection_ != nullptr) {
             client().close(connection_);
             connection_ = nullptr;
@@ -94,16 +93,19 @@ class RedisChannel final : public Channel {
         }
     }
 
-  private:
-    enum Stage { kConnecting, kAuthenticating, kSelecting, kRunning };
-
-    Outcome connect() {
+    Outcome connect(const HostAddresses& addresses) override {
         if (!AcquireExternalFD()) {
             return failure(Outcome::kBroken, 0, "too many open files");
         }
+        const char* host = host_;
+        if (addresses.count > 0) {
+            // One address for each attempt, until one answers.
+            address_ = next_address_ % addresses.count;
+            next_address_ = address_ + 1;
+            host = addresses.numeric[address_].data();
+        }
         RedisReply reason{};
-        connection_ = client().open(endpoint_.option("host", "localhost"),
-                                    pg_strtoint32(endpoint_.option("port", "6379")), reason);
+        connection_ = client().open(host, pg_strtoint32(endpoint_.option("port", "6379")), reason);
         if (connection_ == nullptr) {
             ReleaseExternalFD();
             return failure(Outcome::kBroken, 0, reason.text.data());
@@ -132,14 +134,14 @@ class RedisChannel final : public Channel {
 
     Outcome select_database() {
         const int database = pg_strtoint32(endpoint_.option("db", "0"));
-        return database != 0 ? send(kSelecting, {"SELECT", decimal(database)}) : run_script();
+        return database != 0 ? send(kSelecting, {"SELECT", decimal(database)}) : ask();
     }
 
     [[nodiscard]] const char* key() const {
         return psprintf("%s%s", endpoint_.option("key_prefix", "idgen:"), tag_);
     }
 
-    Outcome run_script() {
+    Outcome ask() override {
         const char* body = request_.task == Request::kFetch ? kFetchScript : kInitializeScript;
         const KeyMove move = plan_key_move(request_.order);
         return send(kRunning, {"EVAL", psprintf("%s%s", kScriptPrelude, body), "1", key(),
@@ -201,12 +203,11 @@ class RedisChannel final : public Channel {
         return refuse_contents();
     }
 
-    Endpoint endpoint_;
     RedisConnection* connection_ = nullptr;
     Stage stage_ = kConnecting;
     int events_ = 0;
-    const char* tag_ = nullptr;
-    Request request_{};
+    int address_ = 0;
+    int next_address_ = 0;
 };
 
 }  // namespace

@@ -10,6 +10,7 @@ import pytest
 from harness import manual, raises_sqlstate, wait_until
 from harness.fleet import RedisRoute, count_duplicates, draw_through_faults
 from harness.redis_server import DURABLE, Redis, has_redis_module
+from harness.system import run
 
 MAX = 2**63 - 1
 WORKER = "SELECT pid FROM pg_stat_activity WHERE backend_type = 'pg_idgen sources'"
@@ -226,6 +227,60 @@ def test_dead_sources_delay_no_other(server, db, new_redis):
         finally:
             for session in sessions:
                 session.cancel()
+
+
+# Stands in for a name server: it knows two names, and never answers for the rest.
+RESOLVER = """
+#include <dlfcn.h>
+#include <netdb.h>
+#include <string.h>
+#include <unistd.h>
+
+extern "C"
+int getaddrinfo(const char* name, const char* port, const addrinfo* hints, addrinfo** out) {
+    if (name && strstr(name, ".test") && !(hints->ai_flags & AI_NUMERICHOST)) {
+        if (!strcmp(name, "unknown.test")) return EAI_NONAME;
+        while (strcmp(name, "known.test")) sleep(1);
+        name = "127.0.0.1";
+    }
+    return ((decltype(&getaddrinfo))dlsym(RTLD_NEXT, "getaddrinfo"))(name, port, hints, out);
+}
+"""
+
+
+def test_a_name_that_never_resolves_delays_no_other(new_server, redis):
+    server = new_server(tcp=True)
+    resolver = server.directory / "resolver.so"
+    run("g++", "-shared", "-fPIC", "-xc++", "-", "-o", resolver, "-ldl", input=RESOLVER)
+    server.environment["LD_PRELOAD"] = str(resolver)
+    server.restart()
+    server.create_database("hub")
+    server.connect(dbname="hub").execute("SELECT segment_create('postgres_known')")
+    redis.command("SET", "idgen:redis_known", 0)
+
+    db = server.connect()
+    wrappers = {
+        "redis": f"port '{redis.port}'",
+        "postgres": f"port '{server.port}', dbname 'hub', user 'postgres'",
+    }
+    for host, timeout in {"silent": "1 hour", "known": "60s", "unknown": "300ms"}.items():
+        for wrapper, options in wrappers.items():
+            tag = f"{wrapper}_{host}"
+            db.execute(
+                f"""CREATE SERVER {tag} FOREIGN DATA WRAPPER idgen_{wrapper}
+                    OPTIONS (host '{host}.test', {options}, timeout '{timeout}')"""
+            )
+            add_tag(db, redis, tag, tag, key=None)
+            if host == "silent":
+                with raises_sqlstate("57014"):
+                    draw(server.connect(options="-c statement_timeout=500"), tag=tag)
+            elif host == "known":
+                assert draw(db, tag=tag) == [1]
+            else:
+                with raises_sqlstate("08001"):
+                    draw(db, tag=tag)
+                wait_until(lambda: "could not translate" in status(db, "source_error", tag))
+    server.stop()
 
 
 def test_a_terminated_worker_comes_back_for_a_waiter(server, db, redis):

@@ -5,7 +5,6 @@ import array
 import bisect
 import contextlib
 import dataclasses
-import functools
 import operator
 import sys
 import threading
@@ -190,20 +189,28 @@ def draw_through_faults(route: Route, total: int, say: Callable[[str], object] =
         stop = threading.Event()
         stack.callback(stop.set)
         futures = [pool.submit(client.run, stop) for client in clients]
-        for number, fault in enumerate([None, *faults], start=1):
+
+        def allow(quota: int) -> None:
             for client in clients:
-                client.quota = number * share
+                client.quota = quota
+
+        def await_draws(count: int) -> None:
+            wait_until(lambda: _have_drawn(clients, futures, count), "the draws", timeout=180)
+
+        for number, fault in enumerate([None, *faults], start=1):
+            start, end = (number - 1) * share, number * share
             if fault:
-                # In the middle of the draws.
-                started = (number - 1) * share + BATCH
-                wait_until(functools.partial(_have_drawn, clients, futures, started), "draws")
+                # It strikes in the middle of some draws, and others are sure to come after it.
+                allow(start + share // 2)
+                await_draws(start + 2 * BATCH)
                 fault.begin()
                 try:
+                    allow(end)
                     time.sleep(OUTAGE)
                 finally:
                     fault.end()
-            done = functools.partial(_have_drawn, clients, futures, number * share)
-            wait_until(done, "the draws to go on", timeout=180)
+            allow(end)
+            await_draws(end)
             drawn = sum(len(client.ids) for client in clients)
             failures = sum(client.failures for client in clients)
             event = fault.description if fault else "all is well"
