@@ -94,6 +94,11 @@ DELETE FROM idgen.snowflakes;
 SELECT segment_next('t') % 10 AS remainder, snowflake_nextval('s') < 2 ^ 53 AS is_js;
 SELECT biz_tag, step, delta, remainder FROM idgen.segment_status;
 SELECT generator, layout, max_wait FROM idgen.snowflake_definitions;
+INSERT INTO idgen.snowflakes (generator, layout) VALUES ('s', 'twitter');
+COMMENT ON SEQUENCE idgen.snow_s IS '{"generator": "s"}';
+SELECT generator FROM idgen.snowflake_status;
+SELECT idgen.check_definition(json_populate_record(NULL::idgen.snowflakes, '{"generator": "s"}'));
+SELECT idgen.check_definition(json_populate_record(NULL::idgen.segments, '{"biz_tag": "t", "step": 0}'));
 SELECT snowflake_drop('s');
 COMMENT ON SEQUENCE idgen.seg_t IS 'my counter';
 \c
@@ -115,3 +120,20 @@ ROLLBACK TO s;
 COMMIT;
 SELECT segment_next('t');
 SELECT segment_drop('t');
+BEGIN;
+SELECT segment_create('t');
+SAVEPOINT s;
+ALTER SEQUENCE idgen.seg_t CACHE 1;
+SELECT segment_next('t');
+ROLLBACK;
+
+-- the right to draw is no right to push a generator ahead
+DO $$
+BEGIN
+    FOR i IN 1..100 LOOP
+        PERFORM snowflake_nextval(), nextval('idgen.snow_default');
+        COMMIT;
+    END LOOP;
+END
+$$;
+SELECT lead < '10 s' AS is_near FROM idgen.snowflake_status;

@@ -72,6 +72,7 @@ SELECT snowflake_drop('g');
 SELECT snowflake_create('bad', 'baidu');
 SELECT snowflake_create('bad', 'leaf,epoch=2999-01-01');
 SELECT snowflake_create('bad', 'node=10,time=41,sequence=12');
+SELECT snowflake_create('bad', 'sequence=4,time=41,rollbacks=4,node=10');
 SELECT snowflake_create('bad', 'time=41,node=10');
 SELECT snowflake_create('bad', 'time=41,node=11,sequence=12');
 SELECT snowflake_create('bad', NULL);

@@ -11,7 +11,9 @@ CREATE FUNCTION idgen.commented_definition(template anyelement, counter regclass
     RETURNS anyelement LANGUAGE plpgsql STABLE PARALLEL UNSAFE
     SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    RETURN json_populate_record(template, obj_description(counter, 'pg_class')::json);
+    template := json_populate_record(template, obj_description(counter, 'pg_class')::json);
+    PERFORM idgen.check_definition(template);
+    RETURN template;
 EXCEPTION WHEN data_exception OR program_limit_exceeded THEN
     RETURN NULL;
 END

@@ -22,6 +22,11 @@ SELECT pg_catalog.pg_extension_config_dump(
 -- Anybody may insert, as a restore does, and the trigger lets only the counter's owner through.
 GRANT SELECT, INSERT ON idgen.segments TO PUBLIC;
 
+CREATE FUNCTION idgen.check_definition(idgen.segments) RETURNS void
+    AS 'MODULE_PATHNAME', 'idgen_check_segment' LANGUAGE c STABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION idgen.check_definition(idgen.segments) IS
+    'raise an error if a tag''s options make no sense';
+
 CREATE FUNCTION idgen.store_segment() RETURNS trigger
     AS 'MODULE_PATHNAME', 'idgen_store_segment' LANGUAGE c VOLATILE PARALLEL UNSAFE;
 COMMENT ON FUNCTION idgen.store_segment IS 'check a tag''s definition and put it into effect';

@@ -21,6 +21,11 @@ SELECT pg_catalog.pg_extension_config_dump(
     'idgen.snowflakes', 'WHERE idgen.counter(''snowflake'', generator) IS NOT NULL');
 GRANT SELECT, INSERT ON idgen.snowflakes TO PUBLIC;
 
+CREATE FUNCTION idgen.check_definition(idgen.snowflakes) RETURNS void
+    AS 'MODULE_PATHNAME', 'idgen_check_snowflake' LANGUAGE c STABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION idgen.check_definition(idgen.snowflakes) IS
+    'raise an error if a Snowflake generator''s options make no sense';
+
 CREATE FUNCTION idgen.store_snowflake() RETURNS trigger
     AS 'MODULE_PATHNAME', 'idgen_store_snowflake' LANGUAGE c VOLATILE PARALLEL UNSAFE;
 COMMENT ON FUNCTION idgen.store_snowflake IS

@@ -14,10 +14,8 @@ bool is_plain(char c) {
 }
 
 void validate_name(ObjectName object) {
-    const int bytes = static_cast<int>(object.name.size());
-    if (bytes == 0 || bytes > kMaxNameCharacters * MAX_MULTIBYTE_CHAR_LEN ||
-        pg_mbstrlen_with_len(object.name.data(), bytes) > kMaxNameCharacters) {
-        ereport(ERROR, errcode(bytes == 0 ? ERRCODE_INVALID_NAME : ERRCODE_NAME_TOO_LONG),
+    if (!is_valid_name(object.name)) {
+        ereport(ERROR, errcode(object.name.empty() ? ERRCODE_INVALID_NAME : ERRCODE_NAME_TOO_LONG),
                 errmsg("invalid name for a %s: \"%s\"", object.info().noun, printable(object.name)),
                 errdetail("A name has 1 to %d characters.", kMaxNameCharacters));
     }
@@ -47,6 +45,12 @@ Oid find(ObjectName object, LOCKMODE lock, RangeVarGetRelidCallback check) {
 }
 
 }  // namespace
+
+bool is_valid_name(std::string_view name) {
+    const int bytes = static_cast<int>(name.size());
+    return bytes > 0 && bytes <= kMaxNameCharacters * MAX_MULTIBYTE_CHAR_LEN &&
+           pg_mbstrlen_with_len(name.data(), bytes) <= kMaxNameCharacters;
+}
 
 ObjectName object_argument(FunctionCallInfo fcinfo, int index) {
     const std::string_view kind = bytes_of(required_argument(fcinfo, index, "kind"));

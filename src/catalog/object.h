@@ -36,6 +36,8 @@ struct ObjectName {
     [[nodiscard]] bool is_built_in() const { return kind == Kind::kSnowflake && name == "default"; }
 };
 
+bool is_valid_name(std::string_view name);
+
 // The object named by two arguments, a kind and a name, starting at `index`. Refuses NULL.
 ObjectName object_argument(FunctionCallInfo fcinfo, int index);
 

@@ -31,7 +31,7 @@ void require_durable_counter(const Generator& generator) {
                 errhint("Run ALTER SEQUENCE %s SET LOGGED, and advance past the IDs in use.",
                         quoted_relation_name(generator.object)));
     }
-    if (rewritten_in_this_transaction(counter)) {
+    if (has_revocable_storage(counter)) {
         ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
                 errmsg("the counter of %s was rewritten in this transaction",
                        describe(generator.object)),
@@ -55,14 +55,14 @@ bool was_set_by_another(SharedState& state, CounterValue found) {
 void attach(Generator& generator, const char* action) {
     // This also keeps states out of a standby, where the counter moves under them.
     if (XactReadOnly) {
-        ereport(ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
-                errmsg("cannot %s %s in a read-only transaction", action,
-                       describe(generator.object)));
+        ereport(
+            ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
+            errmsg("cannot %s %s in a read-only transaction", action, describe(generator.object)));
     }
     if (IsInParallelMode()) {
-        ereport(ERROR, errcode(ERRCODE_INVALID_TRANSACTION_STATE),
-                errmsg("cannot %s %s during a parallel operation", action,
-                       describe(generator.object)));
+        ereport(
+            ERROR, errcode(ERRCODE_INVALID_TRANSACTION_STATE),
+            errmsg("cannot %s %s during a parallel operation", action, describe(generator.object)));
     }
     require_durable_counter(generator);
     generator.state = &attach_state(generator.key);
@@ -151,8 +151,10 @@ bool begin_reservation(Generator& generator, bool wait) {
     SharedState& state = *generator.state;
     const CounterValue found = read_counter(counter);
     const Id known = known_counter(state);
-    if (found.value > known) {
+    if (found.value - generator.counter_slack > known) {
         with_lock(state, [&] { state.supply.resume_at(found.value, found.lsn); });
+    } else if (found.value > known) {
+        with_lock(state, [&] { state.supply.note_counter(found.value, found.lsn); });
     } else if (was_set_by_another(state, found)) {
         // If it was set back, a crash now would repeat IDs.
         const Lsn lsn = write_counter(counter, known);

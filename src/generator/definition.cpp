@@ -39,6 +39,15 @@ HeapTuple parse_comment(const char* comment, TupleDesc type) {
 
 }  // namespace
 
+Definition Definition::from_datum(Datum record) {
+    auto* row = static_cast<HeapTuple>(palloc0(sizeof(HeapTupleData)));
+    row->t_data = DatumGetHeapTupleHeader(record);
+    row->t_len = HeapTupleHeaderGetDatumLength(row->t_data);
+    return {lookup_rowtype_tupdesc_copy(HeapTupleHeaderGetTypeId(row->t_data),
+                                        HeapTupleHeaderGetTypMod(row->t_data)),
+            row};
+}
+
 int Definition::column_number(const char* column) const {
     const int number = SPI_fnumber(type_, column);
     if (number <= 0) {
@@ -122,24 +131,29 @@ Oid catalog_of(Kind kind) {
     return RangeVarGetRelid(makeRangeVar(pstrdup(kSchema), pstrdup(name), -1), NoLock, false);
 }
 
+std::optional<Definition> read_comment(Oid counter, TupleDesc type) {
+    const char* comment = GetComment(counter, RelationRelationId, 0);
+    if (comment == nullptr || comment[0] != '{') {
+        return std::nullopt;
+    }
+    return Definition(type, parse_comment(comment, type));
+}
+
 Definition read_definition(ObjectName object, Oid counter) {
     TupleDesc type = lookup_rowtype_tupdesc_copy(get_rel_type_id(catalog_of(object.kind)), -1);
-    HeapTuple definition = nullptr;
-    visit_row(object, AccessShareLock,
-              [&](Relation /*catalog*/, HeapTuple row) { definition = heap_copytuple(row); });
-
-    if (definition == nullptr) {
-        const char* comment = GetComment(counter, RelationRelationId, 0);
-        if (comment != nullptr && comment[0] == '{') {
-            definition = parse_comment(comment, type);
-        }
+    std::optional<Definition> definition;
+    visit_row(object, AccessShareLock, [&](Relation /*catalog*/, HeapTuple row) {
+        definition = {type, heap_copytuple(row)};
+    });
+    if (!definition) {
+        definition = read_comment(counter, type);
     }
-    if (definition == nullptr || Definition(type, definition).name() != object.name) {
+    if (!definition || definition->name() != object.name) {
         ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
                 errmsg("%s has a counter but no definition", describe(object)),
                 errhint("Restore its row in idgen.%ss, or insert one.", object.info().name));
     }
-    return {type, definition};
+    return *definition;
 }
 
 void delete_definition(ObjectName object) {

@@ -11,6 +11,7 @@ namespace idgen {
 class Definition {
   public:
     Definition(TupleDesc type, HeapTuple row) : type_(type), row_(row) {}
+    static Definition from_datum(Datum record);
 
     [[nodiscard]] TupleDesc type() const { return type_; }
     [[nodiscard]] HeapTuple row() const { return row_; }
@@ -39,6 +40,9 @@ Oid catalog_of(Kind kind);
 // The caller holds a lock on the counter, so this is the present definition under any isolation
 // level. Refuses a counter that has none.
 Definition read_definition(ObjectName object, Oid counter);
+
+// The copy in the comment alone. Unlike a row, it cannot be left over from an earlier counter.
+std::optional<Definition> read_comment(Oid counter, TupleDesc type);
 
 // Removes the object's row, if there is one. The caller holds a lock that keeps out other writers.
 void delete_definition(ObjectName object);

@@ -45,6 +45,8 @@ struct Generator {
     const GeneratorClass* type = nullptr;
     ObjectName object{};
     StateKey key{};
+    // How far the counter may move by other hands without the cursor jumping to it.
+    Id counter_slack = 0;
     bool is_loaded = false;  // the key and the rules are those of the catalog
 
     [[nodiscard]] bool is_bound() const {

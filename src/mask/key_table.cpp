@@ -7,9 +7,6 @@
 namespace idgen {
 namespace {
 
-// relation_name() raises an error beyond this.
-constexpr int kMaxNameCharacters = 128;
-
 // The table's owner may have altered it in any way, so nothing about its columns is assumed.
 AttrNumber secret_column(Relation table) {
     TupleDesc columns = RelationGetDescr(table);
@@ -40,8 +37,7 @@ bool secret_of_row(Relation table, HeapTuple row, Secret& secret) {
 }
 
 bool is_table_of(Relation table, std::string_view name) {
-    return !name.empty() &&
-           pg_mbstrlen_with_len(name.data(), static_cast<int>(name.size())) <= kMaxNameCharacters &&
+    return is_valid_name(name) &&
            strcmp(relation_name({Kind::kKey, name}), RelationGetRelationName(table)) == 0;
 }
 

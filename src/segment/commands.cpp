@@ -79,6 +79,11 @@ IDGEN_FUNCTION(segment_drop) {
     PG_RETURN_VOID();
 }
 
+IDGEN_FUNCTION(idgen_check_segment) {
+    read_segment_rules(Definition::from_datum(PG_GETARG_DATUM(0)));
+    PG_RETURN_VOID();
+}
+
 IDGEN_FUNCTION(segment_grant) {
     grant_object(Kind::kSegment, fcinfo);
     PG_RETURN_VOID();

@@ -118,10 +118,11 @@ extern "C" {
 #endif
 
 // Defines a function that SQL can call.
-#define IDGEN_FUNCTION(name)   \
-    extern "C" {               \
-    PG_FUNCTION_INFO_V1(name); \
-    }                          \
+#define IDGEN_FUNCTION(name)                  \
+    extern "C" {                              \
+    PGDLLEXPORT Datum name(PG_FUNCTION_ARGS); \
+    PG_FUNCTION_INFO_V1(name);                \
+    }                                         \
     extern "C" Datum name([[maybe_unused]] PG_FUNCTION_ARGS)
 
 // Soft input errors arrived in 16.
@@ -159,28 +160,42 @@ inline bool may_use_foreign_server(Oid server, Oid role) {
 #endif
 }
 
-// Has this transaction given new storage to a relation that it did not create?
-inline bool rewritten_in_this_transaction(Relation relation) {
+// Could a rollback take a relation back to earlier storage, and leave the relation standing?
+inline bool has_revocable_storage(Relation relation) {
 #if PG_VERSION_NUM >= 160000
-    const SubTransactionId rewritten = relation->rd_firstRelfilelocatorSubid;
+    const std::array rewrites = {relation->rd_firstRelfilelocatorSubid,
+                                 relation->rd_newRelfilelocatorSubid};
 #else
-    const SubTransactionId rewritten = relation->rd_firstRelfilenodeSubid;
+    const std::array rewrites = {relation->rd_firstRelfilenodeSubid,
+                                 relation->rd_newRelfilenodeSubid};
 #endif
-    return rewritten != InvalidSubTransactionId &&
-           relation->rd_createSubid == InvalidSubTransactionId;
+    return std::any_of(rewrites.begin(), rewrites.end(), [&](SubTransactionId rewrite) {
+        return rewrite != InvalidSubTransactionId && rewrite != relation->rd_createSubid;
+    });
 }
 
 // Does synchronous_standby_names name a standby? As at commit, reading this takes no lock.
+//
+// A minor release turned the shared byte from a boolean into two flags. A library may be loaded by
+// any minor release of its major one, so the running server decides how to read it.
 inline bool sync_standbys_defined() {
+    constexpr uint8 kInitialized = 1;
+    constexpr uint8 kDefined = 2;
+    static const bool has_flags = [] {
+        constexpr std::array kFirstWithFlags = {140018, 150013, 160009, 170005, 0};
+        return pg_strtoint32(GetConfigOption("server_version_num", false, false)) >=
+               kFirstWithFlags[std::min(PG_VERSION_NUM / 10000, 18) - 14];
+    }();
 #ifdef SYNC_STANDBY_DEFINED
-    if ((WalSndCtl->sync_standbys_status & SYNC_STANDBY_INIT) != 0) {
-        return (WalSndCtl->sync_standbys_status & SYNC_STANDBY_DEFINED) != 0;
-    }
+    static_assert(SYNC_STANDBY_INIT == kInitialized && SYNC_STANDBY_DEFINED == kDefined);
+    const void* byte = &WalSndCtl->sync_standbys_status;
 #else
-    if (WalSndCtl->sync_standbys_defined) {
-        return true;
-    }
+    const void* byte = &WalSndCtl->sync_standbys_defined;
 #endif
+    const uint8 status = *static_cast<const volatile uint8*>(byte);
+    if ((status & kInitialized) != 0) {
+        return !has_flags || (status & kDefined) != 0;
+    }
     // Just after a start, the checkpointer may not have published the setting yet.
     return ConfigReloadPending == 0 && SyncRepStandbyNames != nullptr &&
            SyncRepStandbyNames[0] != '\0';

@@ -2,11 +2,39 @@
 #include "generator/commands.h"
 
 #include "catalog/lifecycle.h"
+#include "core/snowflake/mark.h"
+#include "generator/counter.h"
 #include "server/clock.h"
 #include "snowflake/layouts.h"
 #include "snowflake/snowflake.h"
 
 namespace idgen {
+namespace {
+
+// The trigger calls this with a lock on the counter that keeps out all draws.
+void accept_definition(const Definition& definition) {
+    const SnowflakeRules rules = read_snowflake_rules(&definition);
+    const Oid counter = find_object({Kind::kSnowflake, definition.name()}, NoLock);
+    const std::optional<Definition> earlier = read_comment(counter, definition.type());
+    if (!earlier) {
+        return;
+    }
+    const SnowflakeRules earlier_rules = read_snowflake_rules(&*earlier);
+    if (rules.layout != earlier_rules.layout) {
+        definition.refuse("layout",
+                          "A generator's layout cannot change. Create another generator.");
+    }
+    // What the earlier rules reserved must not look like a step of the clock after a restart.
+    const Tick clock = rules.layout.tick_at(wall_clock());
+    lock_reservation(counter, true);
+    const Id mark = read_counter(counter).value;
+    if (lacks_excuse(rules, mark, clock) && !lacks_excuse(earlier_rules, mark, clock)) {
+        write_counter(counter, mark + 1);
+    }
+    unlock_reservation(counter);
+}
+
+}  // namespace
 
 IDGEN_FUNCTION(snowflake_create) {
     const Definition definition = definition_from_call(Kind::kSnowflake, fcinfo);
@@ -46,9 +74,13 @@ IDGEN_FUNCTION(snowflake_revoke) {
 }
 
 IDGEN_FUNCTION(idgen_store_snowflake) {
-    return store_definition(Kind::kSnowflake, fcinfo, [](const Definition& definition) {
-        read_snowflake_rules(&definition);
-    });
+    return store_definition(Kind::kSnowflake, fcinfo, accept_definition);
+}
+
+IDGEN_FUNCTION(idgen_check_snowflake) {
+    const Definition definition = Definition::from_datum(PG_GETARG_DATUM(0));
+    read_snowflake_rules(&definition);
+    PG_RETURN_VOID();
 }
 
 }  // namespace idgen

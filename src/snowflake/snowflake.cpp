@@ -29,7 +29,11 @@ OnRollback read_policy(const Definition& definition) {
 GeneratorClass snowflake_class{
     Kind::kSnowflake, allocate_generator<Snowflake>,
     [](Generator& generator, const Definition* definition) {
-        static_cast<Snowflake&>(generator).rules = read_snowflake_rules(definition);
+        const SnowflakeRules rules = read_snowflake_rules(definition);
+        static_cast<Snowflake&>(generator).rules = rules;
+        // USAGE allows nextval() on the counter. If that took the cursor to the mark, anybody could
+        // push the generator years ahead, one reserve_ahead at a time.
+        generator.counter_slack = rules.layout.last_of(0, 0);
     },
     [](Generator& generator) { static_cast<Snowflake&>(generator).window = {}; }};
 
@@ -55,7 +59,8 @@ SnowflakeRules read_snowflake_rules(const Definition* definition) {
                 "This policy needs a layout with a rollbacks field, such as tagged.");
         }
         rules.max_wait = definition->duration("max_wait", kCentury);
-        reserve_ahead = definition->duration("reserve_ahead", kDay);
+        // A shorter mark could be passed before it is written.
+        reserve_ahead = std::max(definition->duration("reserve_ahead", kDay), kMillisecond);
         rules.spread = definition->boolean("spread");
 
         const Tick ring_size = definition->whole("ring_size", 1, kMaxRingSize);

@@ -33,18 +33,17 @@ IDGEN_FUNCTION(snowflake_layout) {
 
 // Takes the generator's row as the view found it.
 IDGEN_FUNCTION(idgen_snowflake_state) {
-    HeapTupleData row{};
-    row.t_data = PG_GETARG_HEAPTUPLEHEADER(0);
-    row.t_len = HeapTupleHeaderGetDatumLength(row.t_data);
-    const Definition definition(lookup_rowtype_tupdesc_copy(HeapTupleHeaderGetTypeId(row.t_data),
-                                                            HeapTupleHeaderGetTypMod(row.t_data)),
-                                &row);
+    const Definition definition = Definition::from_datum(PG_GETARG_DATUM(0));
     const ObjectName object{Kind::kSnowflake, definition.name()};
     const SnowflakeRules rules = read_snowflake_rules(&definition);
     const Layout& layout = rules.layout;
     const std::optional<std::int64_t> node = peek_node_id();
 
-    Column mark, lead, rollbacks, waits, fill;
+    Column mark;
+    Column lead;
+    Column rollbacks;
+    Column waits;
+    Column fill;
     if (const auto counter = counter_status(object)) {
         const Micros now = wall_clock();
         SnowflakeState state;

@@ -46,7 +46,7 @@ def test_each_policy_after_a_step_of_an_hour(server, while_down):
 
     id, lead, rollbacks = draw(server, "offset")
     assert id > before["offset"] and lead > 3000 * SECOND and rollbacks == 0
-    assert server.value("SELECT count(DISTINCT id) FROM snowflake_batch(20000, 'offset') id") == 20000
+    assert len(set(server.column("SELECT snowflake_batch(20000, 'offset')"))) == 20000
     assert status(server, "offset", "waits") == 0
 
     id, lead, rollbacks = draw(server, "tag")
@@ -105,23 +105,31 @@ def test_restarts_borrowing_and_advances_are_no_rollback(server):
     last = {}
     for mode in ["fast", "immediate", "fast"]:
         for generator in ["slow", *POLICIES]:
-            low, high = server.rows("SELECT min(i), max(i) FROM snowflake_batch(500, %s) i", generator)[0]
-            assert low > last.get(generator, 0)
-            last[generator] = high
+            ids = server.column("SELECT snowflake_batch(500, %s)", generator)
+            assert ids[0] > last.get(generator, 0)
+            last[generator] = ids[-1]
         assert server.value("SELECT sum(rollbacks) FROM idgen.snowflake_status") == 0
         server.restart(mode)
+
+
+def test_a_restart_after_reserve_ahead_was_lowered_is_no_rollback(server):
+    server.execute("SELECT snowflake_alter('error', reserve_ahead => '1 hour')")
+    before = draw(server, "error")[0]
+    server.execute("SELECT snowflake_alter('error', reserve_ahead => '1 s')")
+    server.restart()
+    assert draw(server, "error")[0] > before
 
 
 def test_racing_connections_see_no_rollback(new_server):
     server = new_server()
     server.execute("SELECT snowflake_create('strict', 'js', 'error', max_drift => '0')")
-    server.pgbench("SELECT count(*) FROM snowflake_batch(300, 'strict')", "-c", 8, "-j", 2, "-t", 100)
+    server.pgbench("SELECT count(*) FROM snowflake_batch(300, 'strict')", "-c", 8, "-t", 100)
     assert status(server, "strict", "rollbacks") == 0
 
 
 def test_callers_wait_at_max_drift_and_can_be_cancelled(server):
-    server.execute("""SELECT snowflake_create('slow', 'time=30,sequence=4,tick=600min', spread => false,
-                                              max_drift => '20 hours')""")
+    server.execute("""SELECT snowflake_create('slow', 'time=30,sequence=4,tick=600min',
+                                              spread => false, max_drift => '20 hours')""")
     session = server.connect()
     assert session.value("SELECT count(*) FROM snowflake_batch(48, 'slow')") == 48
     session.execute("SET statement_timeout = '200ms'")
@@ -136,10 +144,11 @@ def test_spread_shards_two_tables_that_draw_in_turn(server):
     server.execute("SELECT snowflake_create('flat', spread => false)")
     session = server.connect()
     server.clock.stop()
+    query = "SELECT snowflake_nextval(), snowflake_nextval(), snowflake_nextval('flat')"
     rows = []
     for _ in range(800):
         server.clock.step(0.01)
-        rows.append(session.row("SELECT snowflake_nextval(), snowflake_nextval(), snowflake_nextval('flat')"))
+        rows.append(session.row(query))
     first, second, flat = (Counter(id % 8 for id in ids) for ids in zip(*rows))
     # 100 are expected in each shard, with a deviation of 9.4.
     assert all(40 < shards[n] < 160 for shards in (first, second) for n in range(8))

@@ -154,7 +154,8 @@ def test_many_tags_take_little_memory_and_give_it_back(db):
 
 
 def test_a_connection_does_not_grow_as_it_draws(db):
-    db.execute("SELECT segment_create('t', max_step => 1000), snowflake_create('c', cached => true)")
+    db.execute("SELECT segment_create('t', max_step => 1000)")
+    db.execute("SELECT snowflake_create('c', cached => true)")
     draws = """SELECT count(segment_next('t') + snowflake_nextval('c') - segment_batch),
                       count(uuid_v7()), count(ulid())
                FROM (SELECT segment_batch('t', %s)) s"""

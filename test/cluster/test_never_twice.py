@@ -135,7 +135,8 @@ def test_draws_wait_for_an_absent_standby(new_server):
 
     session.execute("SET statement_timeout = 0")
     result = []
-    waiter = threading.Thread(target=lambda: result.append(session.value("SELECT segment_next('tag')")))
+    query = f"SELECT {DRAWS['segment']}"
+    waiter = threading.Thread(target=lambda: result.append(session.value(query)))
     waiter.start()
     waiting = "SELECT wait_event_type = 'Extension' FROM pg_stat_activity WHERE pid = %s"
     wait_until(lambda: local.value(waiting, session.pid), "the draw to wait")

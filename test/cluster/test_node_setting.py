@@ -50,7 +50,8 @@ def test_connections_with_different_numbers_still_see_rising_ids(server, db):
     db.execute("""SELECT snowflake_create('sony', 'sonyflake'),
                          segment_create('t', delta => 3, remainder => -1)""")
     sessions = {node: server.connect(options=f"-c idgen.node_id={node}") for node in (1, 2)}
-    query = """SELECT a, b, c, (snowflake_decode(a)).node, (snowflake_decode(b, 'sonyflake')).node, c % 3
+    query = """SELECT a, b, c, (snowflake_decode(a)).node,
+                      (snowflake_decode(b, 'sonyflake')).node, c % 3
                FROM snowflake_nextval() a, snowflake_nextval('sony') b, segment_next('t') c"""
     for session in sessions.values():
         session.execute("BEGIN")

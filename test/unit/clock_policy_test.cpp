@@ -191,6 +191,7 @@ TEST(ClockPolicy, AnAcceptedLeadIsNoRollbackAfterARestart) {
     altered.rules.max_drift = 1000;
     altered.drain();
     altered.rules.max_drift = 1;
+    altered.now += kMillisecond;
     for (Generator* generator : {&stepped, &altered}) {
         generator->next();
         generator->rules.on_rollback = OnRollback::kError;

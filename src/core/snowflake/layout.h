@@ -54,7 +54,8 @@ struct Layout {
 
     // Do IDs rise with time, as those of a generator must?
     [[nodiscard]] constexpr bool sorts_by_time() const {
-        return time.shift == node_bits() + sequence.bits;
+        return time.shift == node_bits() + sequence.bits &&
+               (!rollbacks.exists() || rollbacks.shift > time.shift);
     }
 
     // Every part must fit its field.

@@ -18,17 +18,17 @@ Tick next_span(const SnowflakeState& state, const SnowflakeRules& rules, Micros 
     return std::clamp(since < kQuickly ? state.span * 2 : state.span / 2, least, most);
 }
 
-bool lacks_excuse(const SnowflakeRules& rules, Id counter, Tick clock) {
-    const Tick tick = rules.layout.time.get(counter);
-    return tick - clock > rules.ordinary_lead() && tick < rules.layout.time.max() &&
-           !is_excused(rules.layout, counter);
-}
-
 }  // namespace
 
 bool is_excused(const Layout& layout, Id counter) {
     const Id low_bits = layout.last_of(0, 0);
     return (counter & low_bits) != low_bits;
+}
+
+bool lacks_excuse(const SnowflakeRules& rules, Id counter, Tick clock) {
+    const Tick tick = rules.layout.time.get(counter);
+    return tick - clock > rules.ordinary_lead() && tick < rules.layout.time.max() &&
+           !is_excused(rules.layout, counter);
 }
 
 bool is_mark_due(const Supply& supply, const SnowflakeState& state, const SnowflakeRules& rules,

@@ -21,6 +21,9 @@ struct Mark {
 
 bool is_excused(const Layout& layout, Id counter);
 
+// Would a restart now take this mark for a sign that the clock was set back?
+bool lacks_excuse(const SnowflakeRules& rules, Id counter, Tick clock);
+
 // Should the caller who drew this ID, under the present mark, store another?
 bool is_mark_due(const Supply& supply, const SnowflakeState& state, const SnowflakeRules& rules,
                  Id drawn, Tick clock);
