@@ -56,7 +56,7 @@ BEGIN ATOMIC
         WHEN 'int8'::regtype THEN 9223372036854775807
         -- The modifier holds the precision, and the scale as an 11-bit signed number.
         WHEN 'numeric'::regtype THEN CASE WHEN typmod >= 4 THEN
-            trunc(10::numeric ^ (((typmod - 4) >> 16) - ((((typmod - 4) & 2047) # 1024) - 1024))) - 1
+            trunc(10::numeric ^ (((typmod - 4) >> 16) - (((typmod - 4) & 2047) # 1024) + 1024)) - 1
         END END)
     FROM bases;
 END;

@@ -25,7 +25,8 @@ BEGIN
         RAISE wrong_object_type USING MESSAGE = format('%s is not a sequence', sequence),
             HINT = 'pg_get_serial_sequence() finds that of a serial or identity column.';
     ELSIF (SELECT relnamespace FROM pg_class WHERE oid = sequence) = 'idgen'::regnamespace THEN
-        RAISE wrong_object_type USING MESSAGE = format('%s is the counter of a generator', sequence),
+        RAISE wrong_object_type USING
+            MESSAGE = format('%s is the counter of a generator', sequence),
             HINT = 'Give a tag its delta and remainder with segment_alter().';
     ELSIF options.seqcycle THEN
         RAISE object_not_in_prerequisite_state USING
@@ -44,8 +45,8 @@ BEGIN
     next_value := next_value
         + direction * mod(mod(direction * (remainder - next_value), delta) + delta, delta);
     IF next_value NOT BETWEEN options.seqmin AND options.seqmax THEN
-        RAISE sequence_generator_limit_exceeded USING MESSAGE =
-            format('sequence %s has no value left with remainder %s of %s', sequence, remainder, delta);
+        RAISE sequence_generator_limit_exceeded USING MESSAGE = format(
+            'sequence %s has no value left with remainder %s of %s', sequence, remainder, delta);
     END IF;
     -- TRUNCATE ... RESTART IDENTITY goes back to the start, so that needs the remainder too.
     start_value := next_value - direction * delta
@@ -55,4 +56,4 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION idgen.interleave IS
-    'make a plain sequence yield only one remainder, beyond all it has given; returns the next value';
+    'make a plain sequence yield only one remainder, beyond all it has given; returns its next';

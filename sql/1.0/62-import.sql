@@ -10,6 +10,9 @@ CREATE FUNCTION idgen.import_column(from_table regclass, wanted text, is_require
 DECLARE
     names text[];
     expression text;
+    -- In other encodings these numbers are letters, or parts of letters.
+    space text :=
+        CASE getdatabaseencoding() WHEN 'UTF8' THEN '[\s\u00a0\u3000\ufeff]' ELSE '\s' END;
 BEGIN
     SELECT array_agg(quote_ident(attname) ORDER BY attnum),
            min(format(CASE coalesce(nullif(t.typbasetype, 0), t.oid)
@@ -32,7 +35,7 @@ BEGIN
     END IF;
     -- Without the space around it, and null if nothing else is there.
     RETURN 'nullif(regexp_replace(' || expression || ' COLLATE "C", '
-        || quote_literal('^[\s\u00a0\u3000\ufeff]+|[\s\u00a0\u3000]+$') || ', '''', ''g''), '''')';
+        || quote_literal(format('^%1$s+|%1$s+$', space)) || ', '''', ''g''), '''')';
 END
 $$;
 COMMENT ON FUNCTION idgen.import_column IS
@@ -126,7 +129,8 @@ COMMENT ON FUNCTION idgen.import_rows IS 'internal: the rows of a Leaf or TinyID
 CREATE FUNCTION idgen.import_segments(
     from_table regclass, format text, headroom bigint = 0, delta bigint = NULL,
     remainder bigint = NULL) RETURNS TABLE (biz_tag text, past bigint, created boolean)
-    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE
+    SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on AS $$
 #variable_conflict use_variable
 DECLARE
     system text := lower(btrim(format) COLLATE "C");
@@ -188,7 +192,7 @@ BEGIN
                 MESSAGE = format('%s already has delta %s and remainder %s',
                                  idgen.describe('segment', biz_tag), entry.old_delta,
                                  entry.old_remainder),
-                HINT = 'Change them with segment_alter(), or leave both arguments out to keep them.';
+                HINT = 'Change them with segment_alter(), or leave both arguments out.';
         ELSE
             IF entry.delta > 1
                AND (entry.delta, entry.remainder) <> (entry.old_delta, entry.old_remainder) THEN
@@ -202,7 +206,8 @@ BEGIN
     END LOOP;
 
     -- Last, when nothing can be refused any more: a rollback does not undo an advance.
-    PERFORM @extschema@.segment_advance(o.tag, o.past) FROM unnest(old_tags, old_pasts) o(tag, past);
+    PERFORM @extschema@.segment_advance(o.tag, o.past)
+    FROM unnest(old_tags, old_pasts) o(tag, past);
 END
 $$;
 COMMENT ON FUNCTION idgen.import_segments IS

@@ -29,8 +29,9 @@ BEGIN
     -- A code that the tag did not make, such as a vanity link, decodes to a random ID, and an
     -- advance past that could use up the tag. snowflake_advance() has a guard of its own.
     IF filled.kind = 'segment' THEN
-        SELECT s.max_id + (1000000 + 100 * stored::numeric) * s.delta INTO believable
-        FROM idgen.segment_status s WHERE s.biz_tag = filled.name;
+        SELECT s.max_id + (1000000 + 100 * stored::numeric) * coalesce(d.delta, 1) INTO believable
+        FROM idgen.segment_state(filled.name) s, idgen.commented_definition(
+            NULL::idgen.segments, idgen.counter(filled.kind, filled.name)) d;
     END IF;
     IF highest > believable THEN
         RAISE data_exception USING MESSAGE = format(
@@ -72,11 +73,12 @@ BEGIN
     FOR filled IN
         WITH everything AS MATERIALIZED (TABLE idgen.filled_columns)
         SELECT * FROM everything f
-        -- A parent's rows include its children's.
-        WHERE NOT EXISTS (
-            SELECT FROM pg_inherits i JOIN everything parent ON parent.relation = i.inhparent
-            WHERE i.inhrelid = f.relation AND (parent.kind, parent.name, parent.id_expression)
-                                              = (f.kind, f.name, f.id_expression))
+        -- A parent's rows include its children's. The planner expects few columns, and would loop
+        -- over them all for each one, but it hashes a NOT IN.
+        WHERE (f.relation::oid, f.kind, f.name, coalesce(f.id_expression, f.column_name)) NOT IN (
+            SELECT unnest(ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = p.relation)),
+                   p.kind, p.name, coalesce(p.id_expression, p.column_name)
+            FROM everything p)
         ORDER BY f.kind, f.name COLLATE "C", f.relation::text COLLATE "C", f.column_name
     LOOP
         kind := filled.kind;

@@ -93,9 +93,9 @@ bool undo_short_code(const Call& call, Inverse& inverse) {
     if (!key || !length || !(alphabet || (literal != nullptr && literal->constisnull))) {
         return false;
     }
-    inverse.id = psprintf("%s.short_code_try_decode(%s::pg_catalog.text, %s, %s)", call.schema,
-                          inverse.id, quoted(*key),
-                          alphabet ? quoted(*alphabet) : "NULL::pg_catalog.text");
+    inverse.id =
+        psprintf("%s.short_code_try_decode(%s::pg_catalog.text, %s, %s)", call.schema, inverse.id,
+                 quoted(*key), alphabet ? quoted(*alphabet) : "NULL::pg_catalog.text");
     note_permutation(
         inverse,
         alphabet ? pg_mbstrlen_with_len(alphabet->data(), static_cast<int>(alphabet->size()))

@@ -7,7 +7,7 @@ from harness import raises_sqlstate
 
 
 class Databases:
-    """"source" has the sample and "target" only the extension. The user owns both."""
+    """Database "source" has the sample and "target" only the extension. The user owns both."""
 
     def __init__(self, server, user, archive):
         self.server, self.user, self.archive = server, user, archive
@@ -166,8 +166,8 @@ def test_template(as_superuser):
     server.execute("DROP DATABASE target")
     server.execute("CREATE DATABASE target TEMPLATE source")
     as_superuser.assert_copied()
-    nodes = [as_superuser.connect(db).value("SELECT idgen.node_id()") for db in ("source", "target")]
-    assert nodes == [5, 0]
+    sessions = map(as_superuser.connect, ["source", "target"])
+    assert [session.value("SELECT idgen.node_id()") for session in sessions] == [5, 0]
 
 
 @pytest.mark.timeout(1800)
@@ -218,7 +218,8 @@ def test_in_a_schema_that_is_off_search_path(server, schema):
         SELECT idgen.import_segments('shop.leaf', 'leaf');
         SELECT idgen.resync();
         SELECT idgen.skip_ahead(10, '1 s')""")
-    assert source.row("INSERT INTO shop.t DEFAULT VALUES RETURNING a > 2 ^ 53, b, c") == (True, 11, 2)
+    row = source.row("INSERT INTO shop.t DEFAULT VALUES RETURNING a > 2 ^ 53, b, c")
+    assert row == (True, 11, 2)
     assert source.column("SELECT DISTINCT left(problem, 5) FROM idgen.health") == ["it is"]
 
     server.psql(server.pg_dump("source"), "-d", "target")

@@ -68,7 +68,7 @@ def newest(shop):
 
 def test_the_application_role_only_inserts(shop):
     app = shop.connect(user="app")
-    for call in ("segment_create('x')", "segment_advance('orders', 9)", "idgen.key_export('links')"):
+    for call in ("segment_create('x')", "segment_drop('orders')", "idgen.key_export('links')"):
         with raises_sqlstate("42501"):
             app.execute(f"SELECT {call}")
     migrator = shop.connect(user="migrator")
@@ -138,7 +138,8 @@ public class Example {
         Connection connection = DriverManager.getConnection(urls[0]);
         SNIPPET
         found.next();
-        System.out.printf("%d %d %s %s %s %s%n", id, number, trace, receipt, link, found.getString(1));
+        System.out.printf("%d %d %s %s %s %s%n", id, number, trace, receipt, link,
+                          found.getString(1));
 
         lookUp(connection, "id = ?", id, Types.BIGINT, id, receipt);
         lookUp(connection, "number = ?", number, Types.BIGINT, id, receipt);

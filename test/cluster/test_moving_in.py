@@ -118,17 +118,28 @@ def test_cutover_from_a_running_leaf_to_three_servers(new_server, traffic):
     assert servers[0].column(check) == ["idle"]
 
 
+@pytest.mark.parametrize("encoding", ["SQL_ASCII", "WIN866"])
+def test_import_takes_no_letter_for_a_space(server, db, encoding):
+    db.execute(f"CREATE DATABASE other ENCODING '{encoding}' TEMPLATE template0")
+    other = server.connect(dbname="other")
+    other.execute(r"""CREATE EXTENSION pg_idgen;
+                      CREATE TABLE leaf AS SELECT E' a\xa0 ' AS biz_tag, 5 AS max_id, 1 AS step;
+                      SELECT idgen.import_segments('leaf', 'leaf')""")
+    assert other.value(r"SELECT segment_next(E'a\xa0')") == 5
+
+
 @pytest.mark.timeout(900)
 def test_ten_thousand_tags_fit_the_default_lock_table(new_server):
     # Each advance waits for its own flush, which says nothing here.
     db = new_server({"fsync": "off"}).connect()
     db.execute("""CREATE TABLE leaf AS SELECT 'tenant ' || n AS biz_tag, n AS max_id, 10 AS step
                   FROM generate_series(1, 10000) n""")
-    count = "SELECT count(*) FILTER (WHERE created), count(*) FROM idgen.import_segments(%s, %s, %s)"
-    assert db.row(count, "leaf", "leaf", 0) == (10000, 10000)
-    assert db.row(count, "leaf", "leaf", 100) == (0, 10000)
+    count = "SELECT sum(created::int), count(*) FROM idgen.import_segments('leaf', 'leaf', %s)"
+    assert db.row(count, 0) == (10000, 10000)
+    assert db.row(count, 100) == (0, 10000)
     assert db.value("SELECT count(*) FROM idgen.skip_ahead(1000) WHERE kind = 'segment'") == 10000
-    moved = "SELECT DISTINCT s.max_id - l.max_id FROM idgen.segment_status s JOIN leaf l USING (biz_tag)"
+    moved = """SELECT DISTINCT s.max_id - l.max_id
+               FROM idgen.segment_status s JOIN leaf l USING (biz_tag)"""
     assert db.column(moved) == [1099]
     assert db.rows("TABLE idgen.health") == []
 
@@ -149,10 +160,11 @@ def test_convert_column_under_load(server, db, traffic, kind, column):
 def test_convert_column_counts_a_row_that_commits_while_it_waits(server, db):
     db.execute("CREATE TABLE t (id serial)")
     converter = server.connect()
+    convert = "SELECT idgen.convert_column('t', 'id', 'segment')"
     with ThreadPoolExecutor() as pool:
         with db.transaction():
             db.execute("INSERT INTO t VALUES (7000)")
-            done = pool.submit(converter.execute, "SELECT idgen.convert_column('t', 'id', 'segment')")
+            done = pool.submit(converter.execute, convert)
             wait_until(lambda: db.value("SELECT pg_blocking_pids(%s)", converter.pid), "the wait")
         done.result()
     assert db.value("INSERT INTO t DEFAULT VALUES RETURNING id") == 7001
@@ -171,7 +183,8 @@ def test_convert_column_leaves_no_trace(server, db, ending):
 
     before = dump()
     convert = "SELECT idgen.convert_column('t', 'id', 'segment', dry_run => %s)"
-    with raises_sqlstate("0A000", "view public.v") if ending == "refusal" else contextlib.nullcontext():
+    refusal = raises_sqlstate("0A000", "view public.v")
+    with refusal if ending == "refusal" else contextlib.nullcontext():
         with db.transaction(force_rollback=ending == "rollback"):
             db.execute(convert, [ending == "dry run"])
     assert dump() == before

@@ -77,7 +77,8 @@ def check_update(server, old_version, new_version):
 def test_released_scripts_are_unchanged_and_every_version_can_update(scripts, db):
     assert changed_scripts(RELEASED, scripts) == []
     current = db.value("SELECT extversion FROM pg_extension WHERE extname = 'pg_idgen'")
-    paths = "SELECT source FROM pg_extension_update_paths('pg_idgen') WHERE target = %s AND path > ''"
+    paths = """SELECT source FROM pg_extension_update_paths('pg_idgen')
+               WHERE target = %s AND path IS NOT NULL"""
     assert set(VERSIONS) <= {current, *db.column(paths, current)}
 
 

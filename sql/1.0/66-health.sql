@@ -44,7 +44,8 @@ BEGIN
     END IF;
     epoch := @extschema@.snowflake_timestamp(0::bigint, definition.layout);
     BEGIN
-        PERFORM @extschema@.snowflake_compose(epoch, state.node::bigint, 0::bigint, definition.layout);
+        PERFORM @extschema@.snowflake_compose(
+            epoch, state.node::bigint, 0::bigint, definition.layout);
     EXCEPTION WHEN numeric_value_out_of_range THEN
         RETURN QUERY SELECT 'error', object,
             format('node number %s does not fit its layout', state.node),
@@ -175,7 +176,8 @@ DECLARE
     has_registry boolean := (idgen.registry_status()).state IS NOT NULL;
 BEGIN
     IF node IS NULL AND NOT has_registry THEN
-        RETURN QUERY SELECT 'error', 'setting idgen.node_id', 'it has an invalid or forbidden value',
+        RETURN QUERY SELECT 'error', 'setting idgen.node_id',
+            'it has an invalid or forbidden value',
             'Correct it where it is set, and connect again.';
     ELSIF configured IS NULL AND NOT has_registry AND (
         EXISTS (SELECT FROM pg_publication)
