@@ -10,6 +10,7 @@ import pytest
 from harness import system, wait_until
 from harness.clock import Clock
 from harness.registry import KINDS, Registry, worker_pid
+from harness.zookeeper import has_zookeeper_module
 
 IMPATIENT = "-c idgen.registry_timeout=1s"
 
@@ -56,7 +57,10 @@ class Cluster:
 
 
 @pytest.fixture(params=KINDS)
-def cluster(request, new_server, monkeypatch):
+def cluster(request, new_server, installation, monkeypatch):
+    if request.param == "zookeeper" and not has_zookeeper_module(installation):
+        pytest.skip("this PostgreSQL's compiler has no libzookeeper_mt")
+
     def environment(clock, usual=Clock.environment):
         return usual(clock) | {"LD_PRELOAD": f"{plain_select()} {usual(clock)['LD_PRELOAD']}"}
 

@@ -3,6 +3,7 @@
 import signal
 import sys
 
+from .demo_registry import demo_registry
 from .fleet import HubRoute, RedisRoute, Route, draw_through_faults
 from .installation import install
 from .redis_server import has_redis_module
@@ -23,6 +24,7 @@ def demo_cluster() -> None:
         print(f"\n== Three throwaway servers draw {route.expression} through {route.name}\n")
         drawn = draw_through_faults(route, IDS_PER_ROUTE)
         print(f"\n{drawn:,} IDs and no duplicate. Each client's IDs kept rising.")
+    demo_registry(IDS_PER_ROUTE)
     print("\nThe servers are stopped and their files are removed.")
 
 

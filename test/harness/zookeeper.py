@@ -9,10 +9,15 @@ from pathlib import Path
 
 from . import system
 from .checks import wait_until
+from .installation import Installation
 from .system import Failure
 
 JAR = Path("/usr/share/java/zookeeper.jar")
 JAVA = ["java", "-Xmx128m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"]
+
+
+def has_zookeeper_module(installation: Installation) -> bool:
+    return any(installation.directory("pkglibdir").glob("pg_idgen_zookeeper.*"))
 
 
 class ZooKeeper:
