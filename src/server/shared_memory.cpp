@@ -27,6 +27,23 @@ void initialize_anchor(void* memory) {
     LWLockInitialize(&fresh->lock, fresh->tranche);
 }
 
+int errhint_full() {
+    return errhint("Drop unused generators, or give the server more dynamic shared memory.");
+}
+
+// Even with DSA_ALLOC_NO_OOM, the server raises an error of its own if the operating system
+// refuses it a segment. That says nothing of who wanted one, and its SQLSTATE follows errno, which
+// a short write leaves at any value.
+void explain_refused_segment(void* /*argument*/) {
+    errcontext("allocating shared memory for pg_idgen");
+    const int sqlstate = geterrcode();
+    if (sqlstate == ERRCODE_INTERNAL_ERROR ||
+        ERRCODE_TO_CATEGORY(sqlstate) == ERRCODE_INSUFFICIENT_RESOURCES) {
+        errcode(ERRCODE_OUT_OF_MEMORY);
+        errhint_full();
+    }
+}
+
 }  // namespace
 
 dsa_area* shared_area() {
@@ -53,12 +70,17 @@ dsa_area* shared_area() {
 }
 
 dsa_pointer try_allocate_shared(Size size) {
-    return dsa_allocate_extended(shared_area(), size, DSA_ALLOC_NO_OOM | DSA_ALLOC_ZERO);
+    ErrorContextCallback context{error_context_stack, explain_refused_segment, nullptr};
+    error_context_stack = &context;
+    const dsa_pointer pointer =
+        dsa_allocate_extended(shared_area(), size, DSA_ALLOC_NO_OOM | DSA_ALLOC_ZERO);
+    error_context_stack = context.previous;
+    return pointer;
 }
 
 void report_shared_memory_full() {
     ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of shared memory for pg_idgen"),
-            errhint("Drop unused generators, or give the server more dynamic shared memory."));
+            errhint_full());
 }
 
 void initialize_lock(LWLock* lock) {

@@ -1,0 +1,60 @@
+"""Full shared memory is a clear error, and harms no generator that is in use."""
+
+from harness import raises_sqlstate, system
+
+TAGS = 4000
+SETTINGS = {
+    # Segments are files then, and a limit on the size of files keeps a backend from making one.
+    "dynamic_shared_memory_type": "mmap",
+    # That backend could write no table either.
+    "shared_buffers": "128MB",
+    "autovacuum": "off",
+    "fsync": "off",
+}
+# Gives the tag its shared state, and has nothing to write.
+TOUCH = "SELECT segment_advance(%s, 0)"
+
+
+def limit_files(session, size):
+    system.run("prlimit", f"--pid={session.pid}", f"--fsize={size}:", **system.server_user())
+
+
+def test_full_shared_memory(new_server):
+    server = new_server(SETTINGS)
+    for first in range(0, TAGS, 500):
+        server.execute("SELECT segment_create('t' || n) FROM generate_series(%s::int, %s::int) n",
+                       first, first + 499)
+    server.execute("SELECT segment_create('old', step => 1)")
+    draws = "SELECT segment_next('old'), snowflake_nextval(), uuid_v7()"
+    session = server.connect()
+    before = session.row(draws)
+    server.execute("CHECKPOINT")
+
+    limit_files(session, 500_000)
+    with raises_sqlstate("53200", "shared memory") as error:
+        for fitted in range(TAGS):
+            session.value(TOUCH, f"t{fitted}")
+    assert "Drop unused generators" in error.hint
+    with raises_sqlstate("53200", "pg_idgen"):
+        session.value("SELECT segment_next(%s)", f"t{fitted}")
+
+    # The area has not grown, and what is in it goes on, for old connections and for new.
+    segments = set((server.data / "pg_dynshmem").iterdir())
+    assert session.value("SELECT uuid_v7()") > before[2]
+    assert session.value("SELECT count(*) FROM idgen.segment_state('old')") == 1
+    for _ in range(3):
+        after = server.rows(draws)[0]
+        assert all(new > old for new, old in zip(after, before))
+        before = after
+    assert server.value("SELECT segment_next('t0')") == 1
+
+    # A drop makes room.
+    server.execute("SELECT segment_drop('t1')")
+    session.value(TOUCH, f"t{fitted}")
+    assert set((server.data / "pg_dynshmem").iterdir()) == segments
+    with raises_sqlstate("53200"):
+        session.value(TOUCH, f"t{fitted + 1}")
+
+    limit_files(session, "unlimited")
+    assert session.value("SELECT segment_next(%s)", f"t{fitted + 1}") == 1
+    assert session.value("SELECT segment_next('old')") > before[0]
