@@ -148,8 +148,11 @@ def _sources_in(tree: Path) -> set[Path]:
     return {path.relative_to(tree) for path in paths if not any(map(path.match, PRODUCTS))}
 
 
-def mirror_sources(tree: Path, edits: Edits = ()) -> None:
-    """Write only what changed. A VPATH build would pick up the objects of a plain "make"."""
+def mirror_sources(tree: Path, edits: Edits = ()) -> bool:
+    """Write only what changed, and say whether anything did.
+
+    A VPATH build would pick up the objects of a plain "make".
+    """
     contents = {path: (ROOT / path).read_bytes() for path in _sources_in(ROOT)}
     for file, old, new in edits:
         if contents[Path(file)].count(old.encode()) != 1:
@@ -164,6 +167,7 @@ def mirror_sources(tree: Path, edits: Edits = ()) -> None:
     for path in changed:
         (tree / path).parent.mkdir(parents=True, exist_ok=True)
         (tree / path).write_bytes(contents[path])
+    return bool(changed)
 
 
 @functools.cache
@@ -176,9 +180,14 @@ def install(version: str | int | None = None, variant: str = "", edits: Edits = 
     """
     assert variant or not edits, "edited sources need a variant name"
     installation = bare_installation(version, variant)
-    tree = installation.build_tree(werror=bool(os.environ.get("WERROR")))
+    werror = bool(os.environ.get("WERROR"))
+    tree = installation.build_tree(werror)
     with locked(installation.home / "lock"):
-        mirror_sources(tree, edits)
+        if mirror_sources(tree, edits) and variant:
+            # Start from the plain build's objects, so that only the edited files are compiled.
+            shutil.rmtree(tree)
+            shutil.copytree(install(version).build_tree(werror), tree)
+            mirror_sources(tree, edits)
         installation.make(tree, "all")
         # Installing again would pull files from under the servers of a run beside this one.
         stamp = installation.home / "installed"
