@@ -9,18 +9,18 @@ server_targets := demo psql dist test-regress
 test_targets := test test-unit test-cluster test-sanitize test-versions fuzz
 package_sets := setup-server setup-test setup-lint setup-all
 
-.PHONY: $(server_targets) $(test_targets) $(package_sets) setup lint bench
+.PHONY: $(server_targets) $(test_targets) $(package_sets) setup lint bench torture
 
 $(package_sets): setup-%:
 	@bash $(root)/test/setup.sh $*
 
 setup: setup-all
 $(server_targets) bench: setup-server
-$(test_targets): setup-test
+$(test_targets) torture: setup-test
 lint: setup-lint
 
 $(server_targets) $(test_targets) lint:
 	@$(test_python) -m harness $@
 
-bench:
-	@$(test_python) -m bench
+bench torture:
+	@$(test_python) -m $@

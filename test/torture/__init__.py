@@ -1,0 +1,1 @@
+"""The fault campaign behind "make torture"; see docs/torture.md."""
