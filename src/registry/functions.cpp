@@ -47,7 +47,9 @@ std::span<Entry> fetch_entries() {
 
 Datum entry_row(TupleDesc type, const Entry& entry) {
     const NodeRecord& record = entry.record;
-    Column name, last_report, horizon;
+    Column name;
+    Column last_report;
+    Column horizon;
     if (record.assignment != Assignment::kUnknown) {
         const char* utf8 = record.name.c_str();
         name = text_datum(pg_any_to_server(utf8, static_cast<int>(strlen(utf8)), PG_UTF8));
@@ -167,7 +169,9 @@ IDGEN_FUNCTION(idgen_registry_status) {
     }
     const Standing standing = shared().standing.load();
     const Status status = status_of(standing);
-    Column problem, skew, last_report;
+    Column problem;
+    Column skew;
+    Column last_report;
     if (status.problem != nullptr) {
         problem = text_datum(status.problem);
     }

@@ -3,11 +3,13 @@
 import contextlib
 import functools
 import signal
+from pathlib import Path
+from typing import Any, Callable, Iterator
 
 import psycopg
 import pytest
 
-from harness import system, wait_until
+from harness import Installation, Server, system, wait_until
 from harness.clock import Clock
 from harness.registry import KINDS, Registry, worker_pid
 from harness.zookeeper import has_zookeeper_module
@@ -16,13 +18,13 @@ IMPATIENT = "-c idgen.registry_timeout=1s"
 
 
 @functools.cache
-def service_of(kind):
+def service_of(kind: str) -> Registry:
     """One of each kind serves all the tests of a process, and ends with it."""
     return Registry(kind)
 
 
 @functools.cache
-def plain_select():
+def plain_select() -> Path:
     """A library that keeps select() away from libfaketime.
 
     That turns itself off for the length of the call. Before PostgreSQL 16 the postmaster forks its
@@ -44,12 +46,12 @@ def plain_select():
 class Cluster:
     """An empty registry, and servers that have it in their settings."""
 
-    def __init__(self, registry, new_server):
+    def __init__(self, registry: Registry, new_server: Callable[..., Server]) -> None:
         self.service = registry.service
         self.uri = registry.new_uri()
         self._new_server = new_server
 
-    def member(self, name, fake_clock=False, **settings):
+    def member(self, name: str, fake_clock: bool = False, **settings: object) -> Server:
         """A running server, which has not drawn yet. Settings are named without their prefix."""
         settings = {"node_registry": self.uri, "node_name": name, "registry_timeout": "60s",
                     **settings}
@@ -57,11 +59,18 @@ class Cluster:
 
 
 @pytest.fixture(params=KINDS)
-def cluster(request, new_server, installation, monkeypatch):
+def cluster(
+    request: Any,
+    new_server: Callable[..., Server],
+    installation: Installation,
+    monkeypatch: pytest.MonkeyPatch,
+) -> Iterator[Cluster]:
     if request.param == "zookeeper" and not has_zookeeper_module(installation):
         pytest.skip("this PostgreSQL's compiler has no libzookeeper_mt")
 
-    def environment(clock, usual=Clock.environment):
+    usual = Clock.environment
+
+    def environment(clock: Clock) -> dict[str, str]:
         return usual(clock) | {"LD_PRELOAD": f"{plain_select()} {usual(clock)['LD_PRELOAD']}"}
 
     monkeypatch.setattr(Clock, "environment", environment)
@@ -74,11 +83,11 @@ def cluster(request, new_server, installation, monkeypatch):
 on_hub_only = pytest.mark.parametrize("cluster", ["hub"], indirect=True)
 
 
-def prefixed(**settings):
+def prefixed(**settings: object) -> dict[str, object]:
     return {f"idgen.{name}": value for name, value in settings.items()}
 
 
-def draw(server, generator="default", **options):
+def draw(server: Server, generator: str = "default", **options: str) -> tuple[Any, ...]:
     """The node number and the time of a new ID."""
     query = """SELECT node, created_at
                FROM snowflake_decode(snowflake_nextval(%s), snowflake_layout(%s))"""
@@ -86,11 +95,11 @@ def draw(server, generator="default", **options):
         return session.row(query, generator, generator)
 
 
-def number(server, **options):
+def number(server: Server, **options: str) -> Any:
     return draw(server, **options)[0]
 
 
-def refusal(server):
+def refusal(server: Server) -> str | None:
     """The SQLSTATE of a draw that does not wait long, or None."""
     try:
         draw(server, options=IMPATIENT)
@@ -99,26 +108,26 @@ def refusal(server):
     return None
 
 
-def status(server, column="state"):
+def status(server: Server, column: str = "state") -> Any:
     return server.value(f"SELECT {column} FROM idgen.registry_status()")
 
 
-def await_state(server, state):
+def await_state(server: Server, state: str) -> None:
     wait_until(lambda: status(server) == state, f"state {state}")
 
 
-def record(server, node, column):
+def record(server: Server, node: int, column: str) -> Any:
     return server.value(f"SELECT {column} FROM idgen.nodes WHERE node = %s", node)
 
 
-def advance(server, interval):
+def advance(server: Server, interval: str) -> None:
     server.execute(
         "SELECT snowflake_advance('default', snowflake_max(now() + %s::interval))", interval
     )
 
 
 @contextlib.contextmanager
-def frozen_worker(server):
+def frozen_worker(server: Server) -> Iterator[None]:
     pid = worker_pid(server)
     system.send_signal([pid], signal.SIGSTOP)
     try:

@@ -20,7 +20,7 @@ class Registry:
     """A running service, which can hold many registries."""
 
     def __init__(self, kind: str) -> None:
-        self.service = Server(tcp=True) if kind == "hub" else ZooKeeper()
+        self.service: Server | ZooKeeper = Server(tcp=True) if kind == "hub" else ZooKeeper()
         self.service.start()
         if isinstance(self.service, Server):
             self.service.execute("CREATE ROLE member LOGIN")
@@ -64,7 +64,7 @@ class Load:
     EXCUSED = (None, "57P01", "57P02", "08006")
 
     def __init__(self, servers: list[Server]) -> None:
-        self.runs: dict[Server, list[tuple[int, int, int]]] = {server: [] for server in servers}
+        self.runs: dict[Server, list[tuple[int, ...]]] = {server: [] for server in servers}
         self.drawn = dict.fromkeys(servers, 0)
         self.errors: list[Exception] = []
         self.pause = 0.1  # between batches
