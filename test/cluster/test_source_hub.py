@@ -70,8 +70,8 @@ def test_the_manual(server, new_server):
 def test_the_hub_sets_the_residue_and_the_server_its_step(db, new_server):
     hub = new_server(tcp=True, extension=False)
     tag = "x'); -- 订单"
-    hub.execute('CREATE SCHEMA "Odd ""one"""; CREATE EXTENSION pg_idgen SCHEMA "Odd ""one"""')
-    hub.execute('SELECT "Odd ""one""".segment_create(%s, delta => 5, remainder => 3)', tag)
+    hub.execute('CREATE SCHEMA "Odd; one"; CREATE EXTENSION pg_idgen SCHEMA "Odd; one"')
+    hub.execute('SELECT "Odd; one".segment_create(%s, delta => 5, remainder => 3)', tag)
     add_source(db, hub)
     add_tag(db, tag, options="step => 20, max_step => 20")
     assert draw(db, tag=tag) == [3]
