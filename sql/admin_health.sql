@@ -52,8 +52,9 @@ SELECT snowflake_create('short', 'time=35,node=2,sequence=12,epoch=' || to_char(
 SELECT snowflake_advance('ahead', snowflake_min(now() + '30 s'));
 SELECT object FROM idgen.health;
 SELECT snowflake_advance('ahead', snowflake_min(now() + '2 hours'));
-DELETE FROM idgen.snowflakes WHERE generator = 'spoiled';
-COMMENT ON SEQUENCE idgen.snow_spoiled IS '{"generator": "spoiled", "layout": "nonsense"}';
+ALTER TABLE idgen.snowflakes DISABLE TRIGGER store;
+UPDATE idgen.snowflakes SET layout = 'nonsense' WHERE generator = 'spoiled';
+ALTER TABLE idgen.snowflakes ENABLE ALWAYS TRIGGER store;
 SET idgen.node_id = 4;
 SELECT severity, object, regexp_replace(problem, '(ends at|is) [^s]*[0-9]{2}.*', '\1 ...'), hint
 FROM idgen.health;

@@ -52,7 +52,7 @@ BEGIN
             'Give this server a lower node number.';
     END;
 EXCEPTION WHEN data_exception THEN
-    RETURN QUERY SELECT 'error', object, SQLERRM, 'Insert a valid row into idgen.snowflakes.';
+    RETURN QUERY SELECT 'error', object, SQLERRM, 'Correct its row in idgen.snowflakes.';
 END
 $$;
 COMMENT ON FUNCTION idgen.check_snowflake IS 'internal: a part of idgen.health';
