@@ -7,10 +7,10 @@ sources = $(patsubst $(root)/%,%,$(sort $(wildcard $(addprefix $(root)/,$(1)))))
 VPATH := $(filter-out .,$(root))
 
 EXTENSION = pg_idgen
-EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(root)/pg_idgen.control)
 
 MODULE_big = pg_idgen
 OBJS = $(patsubst %.cpp,%.o,$(call sources,src/*.cpp src/*/*.cpp src/core/*/*.cpp))
+DATA = $(call sources,sql/pg_idgen--*--*.sql)
 DATA_built = sql/pg_idgen--1.0.sql
 
 REGRESS = $(basename $(notdir $(call sources,expected/*.out)))

@@ -50,8 +50,8 @@ struct Generator {
     bool is_loaded = false;  // the key and the rules are those of the catalog
 
     [[nodiscard]] bool is_bound() const {
-        return epoch == binding_epoch && commit_level == synchronous_commit && !XactReadOnly &&
-               user == GetUserId();
+        return likely(epoch == binding_epoch) && likely(commit_level == synchronous_commit) &&
+               likely(!XactReadOnly) && likely(user == GetUserId());
     }
 };
 

@@ -109,19 +109,14 @@ SnowflakeClaim claim_id(Snowflake& generator) {
     }
 }
 
-// A window that stays open for long, as in a burst or a cached generator, is checked against the
-// coarse clock. That is several times cheaper to read, and lags by a tick of the kernel's.
-void open_window(Snowflake& generator, const SnowflakeWindow& window) {
+// A window that stays open for long, as in a burst or a cached generator, is checked against a
+// clock that is cheaper to read. It closes early by as much as that clock can lag.
+void open_window(Snowflake& generator, SnowflakeWindow window) {
+    const Micros slack = window.until - window.from - generator.rules.layout.tick;
+    generator.window_clock = CheapClock::lagging_less_than(slack);
+    window.from -= generator.window_clock.lag();
+    window.until -= generator.window_clock.lag();
     generator.window = window;
-    generator.window_clock = CLOCK_REALTIME;
-#ifdef CLOCK_REALTIME_COARSE
-    constexpr Micros kMaxLag = 20 * kMillisecond;
-    if (window.until - window.from > generator.rules.layout.tick + 2 * kMaxLag) {
-        generator.window.from -= kMaxLag;
-        generator.window.until -= kMaxLag;
-        generator.window_clock = CLOCK_REALTIME_COARSE;
-    }
-#endif
 }
 
 // The first draw of a transaction, and the first of each tick.
@@ -140,8 +135,7 @@ inline Id draw(Generator& base) {
     auto& generator = static_cast<Snowflake&>(base);
     Id id = kNoId;
     if (likely(generator.is_bound())) {
-        id = generator.window.take(generator.state->supply.cursor,
-                                   read_clock(generator.window_clock));
+        id = generator.window.take(generator.state->supply.cursor, generator.window_clock.read());
     }
     if (unlikely(id == kNoId)) {
         id = draw_slowly(generator);

@@ -3,12 +3,13 @@
 
 #include "core/snowflake/clock_policy.h"
 #include "generator/generator.h"
+#include "snowflake/cheap_clock.h"
 
 namespace idgen {
 
 struct Snowflake : Generator {
     SnowflakeWindow window;
-    clockid_t window_clock = CLOCK_REALTIME;  // against which the window is checked
+    CheapClock window_clock;  // against which the window is checked
     SnowflakeRules rules;
 };
 
