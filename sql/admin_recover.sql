@@ -65,18 +65,22 @@ GRANT CREATE ON SCHEMA idgen TO regress_user;
 SELECT segment_grant('plain', 'regress_user'), segment_grant('child', 'regress_user');
 CREATE TABLE unreadable (id bigint DEFAULT segment_next('plain'));
 CREATE TABLE secured (id bigint DEFAULT segment_next('plain'));
-ALTER TABLE secured ENABLE ROW LEVEL SECURITY;
+INSERT INTO secured VALUES (9000);
+ALTER TABLE secured ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY, OWNER TO regress_user;
 CREATE TABLE readable (
     passed bigint DEFAULT segment_next('plain'), not_passed bigint DEFAULT segment_next('child'),
     own bigint DEFAULT segment_next('own'), missing bigint DEFAULT segment_next('missing'),
     flake bigint DEFAULT snowflake_nextval());
 INSERT INTO readable VALUES (1, 5000, 60, 1, 1);
-GRANT SELECT ON secured, readable TO regress_user;
+ALTER TABLE readable OWNER TO regress_user;
 SET ROLE regress_user;
 SELECT segment_create('own');
 SELECT * FROM idgen.resync();
 SELECT segment_next('own');
+SELECT idgen.query_as_owner('unreadable', 'SELECT ARRAY[1::bigint]');
 RESET ROLE;
+SELECT idgen.query_as_owner('readable', 'SELECT ARRAY[length(current_user)::bigint]');
+SELECT idgen.query_as_owner('readable', 'SELECT 1');
 DROP TABLE unreadable, secured, readable;
 BEGIN READ ONLY;
 SELECT * FROM idgen.resync();

@@ -3,29 +3,40 @@
 -- Moving generators forward after a load, a failover or a restore
 --
 
--- With row security off, a policy that would hide rows raises an error.
+CREATE FUNCTION idgen.query_as_owner(relation regclass, query text) RETURNS bigint[]
+    AS 'MODULE_PATHNAME', 'idgen_query_as_owner' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION idgen.query_as_owner IS
+    'internal: run a query as a table''s owner, for a caller who may SET ROLE to that owner';
+
 CREATE FUNCTION idgen.highest_stored(filled idgen.filled_columns) RETURNS bigint
     LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE
     SET search_path = pg_catalog, pg_temp SET row_security = off AS $$
 DECLARE
     id text := filled.id_expression;
+    owner oid := (SELECT relowner FROM pg_class WHERE oid = filled.relation);
+    counter regclass := idgen.counter(filled.kind, filled.name);
     highest bigint;
     stored bigint;
     believable numeric;
 BEGIN
+    -- Anybody can name a generator in a default, and store a value that would use it up.
+    IF NOT has_sequence_privilege(owner, counter, 'USAGE') THEN
+        RAISE insufficient_privilege USING MESSAGE = format(
+            'its owner may not draw from %s', idgen.describe(filled.kind, filled.name));
+    END IF;
     IF filled.holds_id AND (SELECT typcategory <> 'N' FROM pg_type WHERE oid = filled.type_id) THEN
         id := format('substring(%s::text COLLATE "C" FROM ''^ *([0-9]{1,19}) *$'')::numeric', id);
     END IF;
     IF NOT filled.is_permuted THEN
         -- No ID is negative or beyond bigint. This form lets an index give the answer.
-        EXECUTE format('SELECT floor(max(%1$s)::numeric) FROM %2$s '
-                       'WHERE %1$s BETWEEN 0 AND 9223372036854775807', id, filled.relation)
-            INTO highest;
-        RETURN highest;
+        RETURN (idgen.query_as_owner(filled.relation, format(
+            'SELECT ARRAY[floor(max(%1$s)::numeric)::bigint] FROM %2$s '
+            'WHERE %1$s BETWEEN 0 AND 9223372036854775807', id, filled.relation)))[1];
     END IF;
 
-    EXECUTE format('SELECT max(id), count(id) FROM (SELECT %s AS id FROM %s OFFSET 0) ids',
-                   id, filled.relation) INTO highest, stored;
+    SELECT answer[1], answer[2] INTO highest, stored FROM idgen.query_as_owner(filled.relation, format(
+        'SELECT ARRAY[max(id)::bigint, count(id)] FROM (SELECT %s AS id FROM %s OFFSET 0) ids',
+        id, filled.relation)) answer;
     -- A code that the tag did not make, such as a vanity link, decodes to a random ID, and an
     -- advance past that could use up the tag. snowflake_advance() has a guard of its own.
     IF filled.kind = 'segment' THEN
@@ -86,7 +97,7 @@ BEGIN
         table_name := filled.relation;
         column_name := filled.column_name;
         past := NULL;
-        -- Reading a view would run its owner's functions with our caller's rights.
+        -- A view may show only some of the rows that its default has filled.
         IF filled.id_expression IS NULL
            OR (SELECT relkind = 'v' FROM pg_class WHERE oid = filled.relation) THEN
             RAISE WARNING 'cannot tell which IDs of % are in column %.%',

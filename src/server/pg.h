@@ -144,6 +144,15 @@ inline bool owns_relation(Oid relation, Oid role) {
 #endif
 }
 
+// Has `member` the role's rights, and may it SET ROLE to it?
+inline bool may_act_as(Oid member, Oid role) {
+#if PG_VERSION_NUM >= 160000
+    return has_privs_of_role(member, role) && member_can_set_role(member, role);
+#else
+    return has_privs_of_role(member, role);
+#endif
+}
+
 inline bool may_create_in(Oid schema, Oid role) {
 #if PG_VERSION_NUM >= 160000
     return object_aclcheck(NamespaceRelationId, schema, role, ACL_CREATE) == ACLCHECK_OK;

@@ -171,6 +171,7 @@ def test_template(as_superuser):
 
 
 @pytest.mark.timeout(1800)
+@pytest.mark.one_version
 def test_pg_upgrade_from_15_to_18(new_server):
     old = new_server(version="conda-15")
     new = new_server(version=18, extension=False)

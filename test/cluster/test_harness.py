@@ -8,6 +8,8 @@ import pytest
 
 from harness import raises_sqlstate, system, wait_until
 
+pytestmark = pytest.mark.one_version
+
 
 def test_extension_is_loaded_from_the_private_installation(db, installation):
     db.execute("LOAD 'pg_idgen'")

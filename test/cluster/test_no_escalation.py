@@ -181,3 +181,33 @@ def test_a_refill_leaves_its_caller_no_more_than_it_had(db, stranger):
         assert stranger.value("SELECT current_user") == "stranger"
         with raises_sqlstate("42501"), stranger.transaction():
             stranger.value("SELECT setval('idgen.seg_small', 1)")
+
+
+def test_resync_runs_a_tables_code_as_its_owner_and_spares_others_tags(server, db):
+    db.execute(
+        """CREATE ROLE guest LOGIN; CREATE SCHEMA s AUTHORIZATION guest;
+           SELECT segment_create('shared'), segment_grant('shared', 'guest'),
+                  segment_create('private')"""
+    )
+    server.connect(user="guest").execute(
+        """CREATE FUNCTION s.one() RETURNS int IMMUTABLE LANGUAGE plpgsql
+               AS $$ BEGIN RAISE WARNING 'ran as %', current_user; RETURN 1; END $$;
+           CREATE TYPE s.e AS ENUM ('a');
+           CREATE FUNCTION s.to_e(bigint) RETURNS s.e RETURN 'a'::s.e;
+           CREATE FUNCTION s.to_text(s.e) RETURNS text RETURN s.one()::text;
+           CREATE CAST (bigint AS s.e) WITH FUNCTION s.to_e AS ASSIGNMENT;
+           CREATE CAST (s.e AS text) WITH FUNCTION s.to_text;
+           CREATE TABLE s.by_cast (x s.e DEFAULT segment_next('shared'));
+           CREATE TABLE s.by_index (x bigint DEFAULT segment_next('shared'));
+           CREATE INDEX ON s.by_index ((x + s.one()));
+           CREATE TABLE s.greedy (x bigint DEFAULT segment_next('private'));
+           INSERT INTO s.by_cast VALUES ('a');
+           INSERT INTO s.by_index VALUES (5000);
+           INSERT INTO s.greedy VALUES (9000000000000000000)"""
+    )
+    warnings = set()
+    db.add_notice_handler(lambda notice: warnings.add(notice.message_primary))
+    with raises_sqlstate("42501", "could not advance past 1 of"):
+        db.execute("SELECT idgen.resync()")
+    assert warnings == {"ran as guest"}
+    assert db.row("SELECT segment_next('shared'), segment_next('private')") == (5001, 1)

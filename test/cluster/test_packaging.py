@@ -11,6 +11,8 @@ from harness import ROOT, dist, manual
 from harness.installation import bare_installation
 from harness.system import run
 
+pytestmark = pytest.mark.one_version
+
 needs_git = pytest.mark.skipif(not (ROOT / ".git").exists(), reason="not a git checkout")
 
 

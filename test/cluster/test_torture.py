@@ -14,6 +14,8 @@ from torture.checker import Checker
 from torture.generators import MEMBERS, STEP_1, Generator, Order
 from torture.journal import Call, Journal, read_history
 
+pytestmark = pytest.mark.one_version
+
 NEXTVAL = Generator("nextval", "nextval('plain')", create="CREATE SEQUENCE plain", most=50)
 
 

@@ -128,7 +128,9 @@ def cluster(selection: str = "", version: str | None = None) -> Tally:
     arguments = [word.removeprefix("test/cluster/") for word in shlex.split(selection)]
     if not selection:
         # The tests mostly wait for disks and timers.
-        arguments = ["-q", "-n", str(min(JOBS + 1, 8))]
+        arguments = ["-q", "-n", str(min(2 * JOBS + 1, 8))]
+    if version:
+        arguments += ["-m", "not one_version"]
     environment = {**os.environ, "PG": version} if version else None
     command = [sys.executable, "-m", "pytest", f"--junitxml={report}", *arguments]
     status = subprocess.call(command, cwd=ROOT / "test/cluster", env=environment)
