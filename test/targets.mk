@@ -15,8 +15,8 @@ $(package_sets): setup-%:
 	@bash $(root)/test/setup.sh $*
 
 setup: setup-all
-$(server_targets) bench: setup-server
-$(test_targets) torture: setup-test
+$(server_targets): setup-server
+$(test_targets) bench torture: setup-test
 lint: setup-lint
 
 $(server_targets) $(test_targets) lint:

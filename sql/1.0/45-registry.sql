@@ -65,6 +65,8 @@ BEGIN
     SET default_transaction_isolation = 'read committed';
     -- The kernel would keep the connection of a frozen member open.
     PERFORM set_config('idle_session_timeout', timeout_ms::text, false);
+    -- A member soon gives up and connects again, which a backend that waits would never notice.
+    SET lock_timeout = '3 s';
     PERFORM pg_advisory_lock_shared(x'69646765'::int, session);
 END
 $$;

@@ -1,7 +1,6 @@
 // idgen.nodes, idgen.node_release() and idgen.registry_status().
 #include "registry/lease.h"
 #include "registry/obstacle.h"
-#include "registry/pg_extra.h"
 #include "registry/settings.h"
 #include "registry/store.h"
 #include "server/clock.h"

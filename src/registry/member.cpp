@@ -3,7 +3,6 @@
 #include "core/registry/address.h"
 #include "registry/local_record.h"
 #include "registry/obstacle.h"
-#include "registry/pg_extra.h"
 #include "server/clock.h"
 #include "server/random.h"
 
@@ -131,6 +130,10 @@ Member::Pass Member::try_report() {
     std::optional<Survey> survey = store_->read(held, deadline());
     if (survey && held &&
         choose_number(survey->entries, tenure_->applicant, held).kind != Choice::kKeep) {
+        // Now, since the next read may fail, and we would then go on alone.
+        if (is_taken_from(survey->entries, tenure_->applicant, *held)) {
+            return give_up_number(*survey);
+        }
         survey = store_->read(std::nullopt, deadline());
     }
     if (!survey) {
@@ -149,7 +152,7 @@ Member::Pass Member::try_report() {
         // A namesake may have had the number meanwhile, which holds even if we get no further.
         tenure_->lease->after = std::max(tenure_->lease->after, choice.entry->record.horizon);
     }
-    return judge_clock(&*survey, choice.number) ? write_report(choice) : Pass::kDone;
+    return judge_clock(&*survey, choice.number) ? write_report(choice, *survey) : Pass::kDone;
 }
 
 bool Member::has_lost(const Survey& survey, const Choice& choice) const {
@@ -187,8 +190,12 @@ Member::Pass Member::give_up_number(const Survey& survey) {
     return after_write(store_->write(lost.number, entry, record, Presence::kAbsent, deadline()));
 }
 
-Member::Pass Member::write_report(const Choice& choice) {
-    const Micros recorded = choice.entry != nullptr ? choice.entry->record.horizon : 0;
+Member::Pass Member::write_report(const Choice& choice, const Survey& survey) {
+    Micros recorded = choice.entry != nullptr ? choice.entry->record.horizon : 0;
+    if (choice.entry != nullptr && !tenure_->lease &&
+        choice.entry->record.place != tenure_->applicant.place) {
+        recorded = horizon_to_pass(*choice.entry, survey.registry_now);
+    }
     NodeLease lease = tenure_->lease.value_or(NodeLease{choice.number, recorded, recorded});
     const Micros clock = judged_clock();
     lease.before = std::max({lease.before, recorded, plan_horizon(clock, lease.after)});

@@ -50,7 +50,7 @@ class Member {
     Pass try_report();
     [[nodiscard]] bool has_lost(const Survey& survey, const Choice& choice) const;
     Pass give_up_number(const Survey& survey);
-    Pass write_report(const Choice& choice);
+    Pass write_report(const Choice& choice, const Survey& survey);
     Pass try_release(const NodeName& name, ReleaseAnswer& answer);
     void hand_back(Micros horizon);
 

@@ -49,9 +49,11 @@ Explanation explain(const Standing& standing) {
                     psprintf("It reads %s, and their median is %s.", clock, expected),
                     "Correct the clock."};
     }
-    return {ERRCODE_CONNECTION_FAILURE, "no answer from the node registry",
-            psprintf("Background worker \"%s\" is not running, or is held up.", kWorker.name),
-            "See the server's log."};
+    return {
+        ERRCODE_CONNECTION_FAILURE, "no answer from the node registry",
+        psprintf("Background worker \"%s\" is not running, is held up, or has other settings.",
+                 kWorker.name),
+        "See the server's log. If a setting of the registry was edited, reload the configuration."};
 }
 
 Explanation explain(Obstacle obstacle) {

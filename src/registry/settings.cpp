@@ -5,7 +5,6 @@
 
 #include "core/registry/address.h"
 #include "generator/generator.h"
-#include "registry/pg_extra.h"
 #include "server/setting.h"
 
 namespace idgen::registry {

@@ -1,7 +1,6 @@
 // The registry's background worker. The first caller starts it, and it stays while a registry is
 // set.
 #include "registry/member.h"
-#include "registry/pg_extra.h"
 #include "server/clock.h"
 #include "server/shared_memory.h"
 

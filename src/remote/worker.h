@@ -1,4 +1,4 @@
-// Background workers that start on demand, connect to no database, and exit when they are idle.
+// Background workers that start on demand, and connect to no database.
 //
 // The postmaster never restarts one. Whoever waits for a worker summons it again on every round of
 // the wait, which brings back one that was terminated.

@@ -37,7 +37,7 @@ bool collect_or_ask(Tag& tag, SourceCall& call) {
 }
 
 void remove_own_mailbox(int /*code*/, Datum address) {
-    remove_mailbox(*reinterpret_cast<Address*>(DatumGetPointer(address)));
+    remove_mailbox_on_error(*reinterpret_cast<Address*>(DatumGetPointer(address)));
 }
 
 void await_delivery(Address address, SourceCall& call, const Request& request) {

@@ -4,7 +4,6 @@
 #include "server/clock.h"
 #include "server/datum.h"
 #include "source/channel.h"
-#include "source/pg_extra.h"
 
 namespace idgen {
 namespace {

@@ -3,7 +3,6 @@
 #include "remote/worker.h"
 #include "server/clock.h"
 #include "server/shared_memory.h"
-#include "source/pg_extra.h"
 
 namespace idgen {
 namespace {
@@ -197,6 +196,15 @@ void note_fault(Address address, const char* text) {
 
 void remove_mailbox(Address address) {
     with_mailbox(address, LW_EXCLUSIVE, [&](Mailbox&) { unlink_and_free(link_to(address)); });
+}
+
+void remove_mailbox_on_error(Address address) {
+    // The server releases LWLocks only later, and the error may have been raised under this one.
+    if (LWLockHeldByMe(&office().lock)) {
+        HOLD_INTERRUPTS();  // the error reset the count that the release lowers
+        LWLockRelease(&office().lock);
+    }
+    remove_mailbox(address);
 }
 
 void await_news(Micros duration) {

@@ -75,6 +75,7 @@ MailboxStatus inspect_mailbox(Address address);
 void note_fault(Address address, const char* text);
 
 void remove_mailbox(Address address);
+void remove_mailbox_on_error(Address address);
 
 // Sleeps until the worker has news for anybody, or at most `duration`. The caller holds no lock,
 // and calls ConditionVariableCancelSleep() when it has waited enough.

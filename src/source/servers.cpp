@@ -73,8 +73,9 @@ Micros add_endpoint(StringInfo route, const ForeignServer& server, Oid owner, in
     }
 
     const SourceKind kind = kind_of(server);
-    const bool needs_password =
-        kind == SourceKind::kHub && is_password_required && !superuser_arg(owner);
+    // A tag names its server, and once that is dropped another role can create one of that name.
+    const bool is_trusted = superuser_arg(owner) && superuser_arg(server.owner);
+    const bool needs_password = kind == SourceKind::kHub && is_password_required && !is_trusted;
     // Hubs share the time, so that a caller is still waiting when the last one has its turn.
     Endpoint::begin(route, kind, needs_password, timeout / sources, server.servername);
     foreach (cell, passed_on) {

@@ -7,7 +7,6 @@
 
 #include "server/clock.h"
 #include "source/channel.h"
-#include "source/pg_extra.h"
 
 namespace idgen {
 namespace {

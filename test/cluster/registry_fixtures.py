@@ -3,14 +3,12 @@
 import contextlib
 import functools
 import signal
-from pathlib import Path
 from typing import Any, Callable, Iterator
 
 import psycopg
 import pytest
 
 from harness import Installation, Server, system, wait_until
-from harness.clock import Clock
 from harness.registry import KINDS, Registry, worker_pid
 from harness.zookeeper import has_zookeeper_module
 
@@ -21,26 +19,6 @@ IMPATIENT = "-c idgen.registry_timeout=1s"
 def service_of(kind: str) -> Registry:
     """One of each kind serves all the tests of a process, and ends with it."""
     return Registry(kind)
-
-
-@functools.cache
-def plain_select() -> Path:
-    """A library that keeps select() away from libfaketime.
-
-    That turns itself off for the length of the call. Before PostgreSQL 16 the postmaster forks its
-    workers in a signal handler that interrupts select(), so they would see the true time for good.
-    """
-    source = """
-        #include <dlfcn.h>
-        static int (*next)(int, void *, void *, void *, void *);
-        __attribute__((constructor)) static void find(void)
-        { next = dlsym(dlopen("libc.so.6", RTLD_NOW), "select"); }
-        int select(int n, void *r, void *w, void *e, void *t) { return next(n, r, w, e, t); }
-    """
-    library = system.scratch_directory() / "select.so"
-    library.parent.chmod(0o755)
-    system.run("cc", "-shared", "-fPIC", "-o", library, "-xc", "-", "-ldl", input=source)
-    return library
 
 
 class Cluster:
@@ -60,20 +38,10 @@ class Cluster:
 
 @pytest.fixture(params=KINDS)
 def cluster(
-    request: Any,
-    new_server: Callable[..., Server],
-    installation: Installation,
-    monkeypatch: pytest.MonkeyPatch,
+    request: Any, new_server: Callable[..., Server], installation: Installation
 ) -> Iterator[Cluster]:
     if request.param == "zookeeper" and not has_zookeeper_module(installation):
         pytest.skip("this PostgreSQL's compiler has no libzookeeper_mt")
-
-    usual = Clock.environment
-
-    def environment(clock: Clock) -> dict[str, str]:
-        return usual(clock) | {"LD_PRELOAD": f"{plain_select()} {usual(clock)['LD_PRELOAD']}"}
-
-    monkeypatch.setattr(Clock, "environment", environment)
     registry = service_of(request.param)
     yield Cluster(registry, new_server)
     registry.revive()

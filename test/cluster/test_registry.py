@@ -85,6 +85,21 @@ def test_second_server_of_a_name_waits_for_the_first_to_go(cluster):
     assert not (first.data / "pg_idgen.node").exists()
 
 
+@on_hub_only
+def test_a_namesake_starts_above_what_the_holder_may_have_drawn_alone(cluster):
+    first, second = cluster.member("twin"), cluster.member("twin")
+    draw(first)
+    first.stop()  # which hands back a horizon at its last ID
+    cluster.service.stop()
+    first.start()
+    _, alone = draw(first)
+    first.freeze()
+    cluster.service.start()
+    now = second.value("SELECT now()")
+    node, time = draw(second)
+    assert node == 0 and time > max(alone, now) + timedelta(seconds=9)
+
+
 def test_sticky_with_the_registry_down(cluster, new_server):
     a = cluster.member("a", node_range="3-4")
     late = cluster.member("late", node_range="3-4")

@@ -101,6 +101,14 @@ def test_password_in_the_uri_needs_preloading(hub, new_server):
     assert PASSWORD not in "".join([*seen, server.log(), hub.log()])
 
 
+def test_a_member_leaves_no_backend_waiting_on_the_hub(hub):
+    member, blocker = hub.connect(), hub.connect()
+    member.execute("SELECT idgen.registry_attach(1, 60000)")
+    blocker.execute("BEGIN; LOCK idgen.node_records")
+    with raises_sqlstate("55P03"):
+        member.execute("SELECT * FROM idgen.registry_read(NULL)")
+
+
 def test_hub_rights_durability_and_dump(hub, new_server):
     hub.execute("REVOKE INSERT ON idgen.node_records FROM member")
     a = new_server(prefixed(node_registry=passfile_uri(hub), node_name="a", node_range="6-9"))

@@ -208,6 +208,11 @@ def test_an_ordinary_owner_cannot_borrow_the_servers_identity(new_server, hub):
         with raises_sqlstate("2F003", "the hub asked for none"):
             draw(session)
 
+    db.execute("CREATE USER MAPPING FOR postgres SERVER h")
+    add_tag(db, "of_superuser")
+    with raises_sqlstate("2F003"):
+        draw(db, tag="of_superuser")
+
     ask_for_passwords(hub)
     for change in ("SET password ''", "DROP password"):
         owner.execute(f"ALTER USER MAPPING FOR owner SERVER h OPTIONS ({change})")

@@ -1,11 +1,33 @@
 """A server's wall clock, through libfaketime. The monotonic clock stays true."""
 
+import functools
 import glob
 import time
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
+from . import system
 from .system import Failure
+
+
+@functools.cache
+def _plain_select() -> Path:
+    """A library that keeps select() away from libfaketime.
+
+    That turns itself off for the length of the call. Before PostgreSQL 16 the postmaster forks its
+    workers in a signal handler that interrupts select(), so they would see the true time for good.
+    """
+    source = """
+        #include <dlfcn.h>
+        static int (*next)(int, void *, void *, void *, void *);
+        __attribute__((constructor)) static void find(void)
+        { next = dlsym(dlopen("libc.so.6", RTLD_NOW), "select"); }
+        int select(int n, void *r, void *w, void *e, void *t) { return next(n, r, w, e, t); }
+    """
+    library = system.scratch_directory() / "select.so"
+    library.parent.chmod(0o755)
+    system.run("cc", "-shared", "-fPIC", "-o", library, "-xc", "-", "-ldl", input=source)
+    return library
 
 
 class Clock:
@@ -56,7 +78,7 @@ class Clock:
         if not libraries:
             raise Failure("stepping a clock needs libfaketime; install the package faketime")
         return {
-            "LD_PRELOAD": libraries[0],
+            "LD_PRELOAD": f"{_plain_select()} {libraries[0]}",
             "FAKETIME_TIMESTAMP_FILE": str(self._file),
             "FAKETIME_NO_CACHE": "1",
             "FAKETIME_DONT_FAKE_MONOTONIC": "1",

@@ -158,6 +158,17 @@ TEST(Releases, CoverWhatAStickyHolderMayHaveDrawnSince) {
     EXPECT_EQ(released(entry(0, "a", kDisposable), kNow + kDay).horizon, kNow);
 }
 
+TEST(Holders, KnowFromTheirOwnRecordThatTheNumberIsGone) {
+    const auto is_taken = [](const Entry& record) {
+        return is_taken_from({&record, 1}, me(kSticky), 0);
+    };
+    EXPECT_TRUE(is_taken(entry(0, "other", kSticky)));
+    EXPECT_TRUE(is_taken(entry(0, "me", kSticky, true)));
+    EXPECT_TRUE(is_taken(entry(0, "me", kReleased)));
+    EXPECT_FALSE(is_taken(entry(0, "me", kSticky)));
+    EXPECT_FALSE(is_taken(entry(1, "other", kSticky)));
+}
+
 TEST(Horizons, LeadTheClockAndGrowWithThePaceOfBorrowing) {
     HorizonPlanner planner;
     Micros horizon = planner.plan(kNow, 0);

@@ -112,14 +112,25 @@ std::optional<Micros> last_own_report(std::span<const Entry> entries, const Appl
     return last;
 }
 
+bool is_taken_from(std::span<const Entry> entries, const Applicant& applicant, std::int64_t held) {
+    const Entry* entry = find_entry(entries, held);
+    return entry != nullptr && entry->record.holder != applicant.holder &&
+           (!belongs_to(*entry, applicant.name) || is_running_elsewhere(*entry, applicant));
+}
+
+Micros horizon_to_pass(const Entry& entry, Micros registry_now) {
+    const NodeRecord& record = entry.record;
+    if (record.assignment != Assignment::kSticky) {
+        return record.horizon;
+    }
+    const Micros its_clock =
+        record.last_report + std::max<Micros>(registry_now - entry.written_at, 0);
+    return std::clamp(its_clock + kHorizonLead, record.horizon, kLatestTime);
+}
+
 NodeRecord released(const Entry& entry, Micros registry_now) {
     NodeRecord record = entry.record;
-    if (record.assignment == Assignment::kSticky) {
-        // It may have gone on without the registry until a moment ago.
-        const Micros its_clock =
-            record.last_report + std::max<Micros>(registry_now - entry.written_at, 0);
-        record.horizon = std::clamp(its_clock + kHorizonLead, record.horizon, kLatestTime);
-    }
+    record.horizon = horizon_to_pass(entry, registry_now);
     record.assignment = Assignment::kReleased;
     return record;
 }

@@ -62,6 +62,13 @@ bool belongs_to(const Entry& entry, const NodeName& name);
 // The latest report of the applicant's earlier lives.
 std::optional<Micros> last_own_report(std::span<const Entry> entries, const Applicant& applicant);
 
+// Does the record of `held` show another holder? This needs only that one entry.
+bool is_taken_from(std::span<const Entry> entries, const Applicant& applicant, std::int64_t held);
+
+// Where a server elsewhere has to start with this number. A sticky holder may be going on without
+// the registry, so that is beyond the horizon that it would have by now.
+Micros horizon_to_pass(const Entry& entry, Micros registry_now);
+
 // The record once its holder is declared gone.
 NodeRecord released(const Entry& entry, Micros registry_now);
 
