@@ -2,6 +2,8 @@
 
 from . import EMPTY, NEXTVAL, Bench, alternate
 
+# Many short rounds, so that neighbouring runs meet the same noise.
+COUNT = 200_000
 SEGMENT = "segment_next('tag')"
 SNOWFLAKE = "snowflake_nextval()"
 CACHED = "snowflake_nextval('cached')"
@@ -17,18 +19,18 @@ def bench_per_id(b: Bench) -> None:
     create_generators(b)
     burst = "snowflake_nextval, in bursts"
     timers = {
-        "segment_next": b.calls(SEGMENT),
-        "cached Snowflake": b.calls(CACHED),
-        "empty": b.calls(EMPTY),
-        burst: b.calls(SNOWFLAKE, before=REST),
-        "uuid_v7": b.calls("uuid_v7()"),
-        "ulid": b.calls("ulid()"),
-        "nextval": b.calls(NEXTVAL, 200_000),
-        "gen_random_uuid": b.calls("gen_random_uuid()", 100_000),
+        "segment_next": b.calls(SEGMENT, COUNT),
+        "cached Snowflake": b.calls(CACHED, COUNT),
+        "empty": b.calls(EMPTY, COUNT),
+        burst: b.calls(SNOWFLAKE, COUNT, before=REST),
+        "uuid_v7": b.calls("uuid_v7()", COUNT),
+        "ulid": b.calls("ulid()", COUNT),
+        "nextval": b.calls(NEXTVAL, COUNT // 5),
+        "gen_random_uuid": b.calls("gen_random_uuid()", COUNT // 10),
     }
     if b.major >= 18:
-        timers["uuidv7"] = b.calls("uuidv7()", 100_000)
-    costs = alternate(timers, rounds=15)
+        timers["uuidv7"] = b.calls("uuidv7()", COUNT // 10)
+    costs = alternate(timers, rounds=61)
 
     limits = {"segment_next": 1.35}
     if b.major >= 18:

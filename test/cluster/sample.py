@@ -1,5 +1,11 @@
 """A database with every kind of generator and ID, for tests of what an operator does to one."""
 
+from typing import Any
+
+from harness import Session
+
+Rows = list[tuple[Any, ...]]
+
 TAG = "订单's \"no\""
 
 # Names are qualified by {ext}, the extension's schema. The role "app" must exist.
@@ -41,29 +47,29 @@ STATE = [
 ]
 
 
-def create(session, ext="public"):
+def create(session: Session, ext: str = "public") -> None:
     session.execute(OBJECTS.format(ext=ext))
 
 
-def fill(session, ext="public"):
+def fill(session: Session, ext: str = "public") -> None:
     create(session, ext)
     session.execute(ROWS.format(ext=ext))
 
 
-def definitions(session):
+def definitions(session: Session) -> list[Rows]:
     """With owners, grants and secrets."""
     return [session.rows(query) for query in STATE]
 
 
-def stored(session):
+def stored(session: Session) -> Rows:
     return session.rows("SELECT o::text FROM shop.orders o ORDER BY id")
 
 
-def contents(session):
+def contents(session: Session) -> tuple[list[Rows], Rows]:
     return definitions(session), stored(session)
 
 
-def assert_next_ids_are_above(session, ext="public"):
+def assert_next_ids_are_above(session: Session, ext: str = "public") -> None:
     ids = f"id, event, number, {ext}.short_code_decode(link, 'k')"
     before = session.rows(f"SELECT {ids} FROM shop.orders")
     after = session.row(f"INSERT INTO shop.orders DEFAULT VALUES RETURNING {ids}")

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import manual, raises_sqlstate, wait_until
+from harness import ROOT, manual, raises_sqlstate, wait_until
 from harness.fleet import RedisRoute, count_duplicates, draw_through_faults
 from harness.redis_server import DURABLE, Redis, has_redis_module
 from harness.system import run
@@ -67,6 +67,18 @@ def test_the_manual(server, redis):
     manual.run_blocks(server, [block])
     assert server.value("SELECT segment_next('orders')") == 2
     assert manual.snippet("redis-settings").split() == [word.lstrip("-") for word in DURABLE]
+
+
+def test_the_url_shorteners_of_the_manual_on_redis(server, db, redis):
+    blocks = [b for b in manual.blocks(ROOT / "docs/masking.md") if "'links'" in b.text]
+    blocks[0].text = blocks[0].text.replace(
+        "segment_create('links')",
+        "segment_create('links', source => 'links'), idgen.source_init('links', 7000)",
+    )
+    db.execute(f"CREATE SERVER links FOREIGN DATA WRAPPER idgen_redis OPTIONS ({redis.options})")
+    manual.run_blocks(server, blocks)
+    assert db.value("SELECT short_code_decode(code, 'links') FROM links") == 7001
+    assert db.value("SELECT id FROM pages") == 7002
 
 
 def test_the_next_range_comes_ahead_of_need(db, redis):

@@ -9,8 +9,8 @@ from .installation import bare_installation, mirror_sources
 from .suites import Tally
 from .system import JOBS, ROOT, Failure, run, tracked_files
 
-# The analyzer is too slow on the test frameworks' macros; the others object to those or to seeds.
-NOT_FOR_TESTS = "-clang-analyzer-*,-cert-err58-cpp,-cert-msc*,-readability-function-size"
+# The first three are too slow on the test frameworks; the others object to their macros or seeds.
+NOT_FOR_TESTS = "-clang-analyzer-*,-modernize-*,-readability-*,-cert-err58-cpp,-cert-msc*"
 
 
 def _is_shell(path: Path) -> bool:
