@@ -112,6 +112,8 @@ def test_hostile_arguments(db, role):
             changes = function.name.endswith(("_create", "_alter", "_advance", "_reserve"))
             sqlstate, message = attempt(db, f"{call}; {USE}" if changes else call)
             is_miswritten = sqlstate in MISWRITTEN and "\nCONTEXT: " not in message
+            # The one function whose argument is meant to be SQL.
+            is_miswritten &= (function.name, sqlstate) != ("idgen.query_as_owner", "42601")
             if sqlstate.startswith(FORBIDDEN) or is_miswritten:
                 faults.append(f"{call}\n    {sqlstate} {message[:300]}")
             elif not sqlstate and call == function.call(function.ordinary()):
