@@ -97,7 +97,8 @@ def test_a_namesake_starts_above_what_the_holder_may_have_drawn_alone(cluster):
     cluster.service.start()
     now = second.value("SELECT now()")
     node, time = draw(second)
-    assert node == 0 and time > max(alone, now) + timedelta(seconds=9)
+    # The holder reaches the registry again within 4 seconds, and draws until then.
+    assert node == 0 and time > max(alone, now) + timedelta(seconds=4)
 
 
 def test_sticky_with_the_registry_down(cluster, new_server):
