@@ -1,6 +1,7 @@
 // Reading a table with the rights of its owner, as ANALYZE does. Its casts, index expressions and
 // policies are the owner's code, and must not run with the rights of an administrator.
 #include "server/datum.h"
+#include "server/roles.h"
 
 namespace idgen {
 
@@ -10,35 +11,27 @@ IDGEN_FUNCTION(idgen_query_as_owner) {
         ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
                 errmsg("relation with OID %u does not exist", PG_GETARG_OID(0)));
     }
-    const Oid owner = table->rd_rel->relowner;
-    if (!may_act_as(GetUserId(), owner)) {
+    if (!may_act_as(GetUserId(), table->rd_rel->relowner)) {
         ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
                 errmsg("must be owner of table %s", RelationGetRelationName(table)));
     }
     relation_close(table, NoLock);
     const char* query = text_to_cstring(PG_GETARG_TEXT_PP(1));
 
-    Oid user = InvalidOid;
-    int context = 0;
-    GetUserIdAndSecContext(&user, &context);
-    SetUserIdAndSecContext(owner, context | SECURITY_LOCAL_USERID_CHANGE |
-                                      SECURITY_RESTRICTED_OPERATION | SECURITY_NOFORCE_RLS);
-    const int settings = NewGUCNestLevel();
-
-    SPI_connect();
-    if (SPI_execute(query, true, 0) != SPI_OK_SELECT || SPI_processed != 1 ||
-        SPI_gettypeid(SPI_tuptable->tupdesc, 1) != INT8ARRAYOID) {
-        ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-                errmsg("query must return one array of bigint"));
-    }
-    Datum result = SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1, &fcinfo->isnull);
-    if (!fcinfo->isnull) {
-        result = SPI_datumTransfer(result, false, -1);
-    }
-    SPI_finish();
-
-    AtEOXact_GUC(false, settings);
-    SetUserIdAndSecContext(user, context);
+    Datum result = 0;
+    run_as_owner(PG_GETARG_OID(0), SECURITY_NOFORCE_RLS, [&] {
+        SPI_connect();
+        if (SPI_execute(query, true, 0) != SPI_OK_SELECT || SPI_processed != 1 ||
+            SPI_gettypeid(SPI_tuptable->tupdesc, 1) != INT8ARRAYOID) {
+            ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+                    errmsg("query must return one array of bigint"));
+        }
+        result = SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1, &fcinfo->isnull);
+        if (!fcinfo->isnull) {
+            result = SPI_datumTransfer(result, false, -1);
+        }
+        SPI_finish();
+    });
     return result;
 }
 

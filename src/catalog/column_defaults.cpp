@@ -1,5 +1,6 @@
 #include "catalog/column_defaults.h"
 
+#include "catalog/expression.h"
 #include "server/datum.h"
 
 namespace idgen {
@@ -14,54 +15,36 @@ struct Mention {
 };
 
 struct Search {
-    Oid extension;
     ObjectAddress holder;
     const Node* whole;
     List* mentions;
 };
 
 // In this extension's functions, an argument's name tells which kind of object it names.
-void inspect_call(const FuncExpr* call, Search& search) {
-    if (call->funcid < FirstNormalObjectId ||
-        getExtensionOfObject(ProcedureRelationId, call->funcid) != search.extension) {
-        return;
-    }
-    HeapTuple function = SearchSysCache1(PROCOID, ObjectIdGetDatum(call->funcid));
-    if (!HeapTupleIsValid(function)) {
-        return;
-    }
-    Oid* types = nullptr;
-    char** names = nullptr;
-    char* modes = nullptr;
-    get_func_arg_info(function, &types, &names, &modes);
-    const List* arguments =
-        expand_function_arguments(call->args, false, call->funcresulttype, function);
-    ReleaseSysCache(function);
-
-    for (int i = 0; names != nullptr && i < list_length(arguments); ++i) {
+void inspect_call(const OwnCall& call, bool is_whole, Search& search) {
+    for (int i = 0; call.argument_names != nullptr && i < list_length(call.arguments); ++i) {
         const auto* kind = std::find_if(kKinds.begin(), kKinds.end(), [&](const KindInfo& info) {
-            return strcmp(names[i], info.argument) == 0;
+            return strcmp(call.argument_names[i], info.argument) == 0;
         });
-        const auto name = literal_text(static_cast<const Node*>(list_nth(arguments, i)));
+        const auto name = literal_text(call.argument(i));
         if (kind != kKinds.end() && name.has_value()) {
-            search.mentions =
-                lappend(search.mentions, new (palloc(sizeof(Mention))) Mention{
-                                             search.holder,
-                                             {static_cast<Kind>(kind - kKinds.begin()), *name},
-                                             call->funcid,
-                                             reinterpret_cast<const Node*>(call) == search.whole});
+            const ObjectName object{static_cast<Kind>(kind - kKinds.begin()), *name};
+            auto* mention = new (palloc(sizeof(Mention)))
+                Mention{search.holder, object, call.function, is_whole};
+            search.mentions = lappend(search.mentions, mention);
         }
     }
 }
 
-bool inspect_expression(Node* node, void* search) {
+bool inspect_expression(Node* node, void* context) {
     if (node == nullptr) {
         return false;
     }
-    if (IsA(node, FuncExpr)) {
-        inspect_call(reinterpret_cast<const FuncExpr*>(node), *static_cast<Search*>(search));
+    auto& search = *static_cast<Search*>(context);
+    if (const std::optional<OwnCall> call = as_own_call(node)) {
+        inspect_call(*call, node == search.whole, search);
     }
-    return walk_expression(node, inspect_expression, search);
+    return walk_expression(node, inspect_expression, context);
 }
 
 void inspect_catalog(Oid catalog, AttrNumber expression_column,
@@ -84,7 +67,7 @@ void inspect_catalog(Oid catalog, AttrNumber expression_column,
 }
 
 List* find_mentions() {
-    Search search{get_extension_oid("pg_idgen", false), {}, nullptr, NIL};
+    Search search{};
     inspect_catalog(
         AttrDefaultRelationId, Anum_pg_attrdef_adbin,
         [](HeapTuple row) {
@@ -103,39 +86,6 @@ List* find_mentions() {
 }
 
 }  // namespace
-
-const Node* strip_casts(const Node* node) {
-    for (;;) {
-        if (IsA(node, RelabelType)) {
-            node = reinterpret_cast<const Node*>(reinterpret_cast<const RelabelType*>(node)->arg);
-        } else if (IsA(node, CoerceViaIO)) {
-            node = reinterpret_cast<const Node*>(reinterpret_cast<const CoerceViaIO*>(node)->arg);
-        } else if (IsA(node, CoerceToDomain)) {
-            node =
-                reinterpret_cast<const Node*>(reinterpret_cast<const CoerceToDomain*>(node)->arg);
-        } else if (const auto* call = reinterpret_cast<const FuncExpr*>(node);
-                   IsA(node, FuncExpr) && (call->funcformat == COERCE_IMPLICIT_CAST ||
-                                           call->funcformat == COERCE_EXPLICIT_CAST)) {
-            node = static_cast<const Node*>(linitial(call->args));
-        } else {
-            return node;
-        }
-    }
-}
-
-std::optional<std::string_view> literal_text(const Node* argument) {
-    const auto* literal = reinterpret_cast<const Const*>(strip_casts(argument));
-    if (!IsA(literal, Const) || literal->constisnull) {
-        return std::nullopt;
-    }
-    if (literal->consttype == NAMEOID) {
-        return NameStr(*DatumGetName(literal->constvalue));
-    }
-    if (literal->consttype == TEXTOID || literal->consttype == VARCHAROID) {
-        return bytes_of(literal->constvalue);
-    }
-    return std::nullopt;
-}
 
 const char* describe_default_that_names(ObjectName object) {
     const List* mentions = find_mentions();

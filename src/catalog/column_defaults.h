@@ -6,12 +6,6 @@
 
 namespace idgen {
 
-const Node* strip_casts(const Node* node);
-
-// The argument's text, if it is a literal. Nothing is evaluated: folding constants would run other
-// users' functions with our caller's rights.
-std::optional<std::string_view> literal_text(const Node* argument);
-
 // A column or domain whose default names the object, described for a message, or nullptr.
 const char* describe_default_that_names(ObjectName object);
 

@@ -85,7 +85,7 @@ char* relation_name(ObjectName object) {
                         name.data());
     }
 
-    const char* utf8 = pnstrdup(name.data(), name.size());
+    const char* utf8 = c_string(name);
     if (GetDatabaseEncoding() != PG_SQL_ASCII) {
         utf8 = pg_server_to_any(utf8, static_cast<int>(name.size()), PG_UTF8);
     }

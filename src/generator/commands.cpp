@@ -125,7 +125,8 @@ void drop_generator(Kind kind, FunctionCallInfo fcinfo) {
     }
 }
 
-Datum store_definition(Kind kind, FunctionCallInfo fcinfo, void (*check)(const Definition&)) {
+Datum store_definition(Kind kind, FunctionCallInfo fcinfo,
+                       Definition (*accept)(const Definition&)) {
     const auto* trigger = reinterpret_cast<TriggerData*>(fcinfo->context);
     if (!CALLED_AS_TRIGGER(fcinfo) || RelationGetRelid(trigger->tg_relation) != catalog_of(kind) ||
         !TRIGGER_FIRED_FOR_ROW(trigger->tg_event) || !TRIGGER_FIRED_BEFORE(trigger->tg_event)) {
@@ -134,15 +135,15 @@ Datum store_definition(Kind kind, FunctionCallInfo fcinfo, void (*check)(const D
     }
     TupleDesc type = RelationGetDescr(trigger->tg_relation);
     const bool is_update = TRIGGER_FIRED_BY_UPDATE(trigger->tg_event);
-    const Definition definition(type, is_update ? trigger->tg_newtuple : trigger->tg_trigtuple);
-    const ObjectName object{kind, definition.name()};
+    const Definition given(type, is_update ? trigger->tg_newtuple : trigger->tg_trigtuple);
+    const ObjectName object{kind, given.name()};
     if (is_update && Definition(type, trigger->tg_trigtuple).name() != object.name) {
         ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
                 errmsg("a %s cannot be renamed", object.info().noun));
     }
 
     const Oid counter = lock_to_alter(object);
-    check(definition);
+    const Definition definition = accept(given);
     if (is_update) {
         CommandCounterIncrement();
     } else {

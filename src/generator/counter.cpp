@@ -1,5 +1,7 @@
 #include "generator/counter.h"
 
+#include "server/roles.h"
+
 namespace idgen {
 namespace {
 
@@ -36,12 +38,9 @@ CounterValue read_counter(Oid counter) {
 // setval() and not nextval(), which would change the caller's lastval(). It needs UPDATE, which
 // those who draw do not have, and it runs no code of any user's.
 Lsn write_counter(Oid counter, Id value) {
-    Oid user = InvalidOid;
-    int context = 0;
-    GetUserIdAndSecContext(&user, &context);
-    SetUserIdAndSecContext(BOOTSTRAP_SUPERUSERID, context | SECURITY_LOCAL_USERID_CHANGE);
-    DirectFunctionCall2(setval_oid, ObjectIdGetDatum(counter), Int64GetDatum(value));
-    SetUserIdAndSecContext(user, context);
+    run_as(BOOTSTRAP_SUPERUSERID, 0, [&] {
+        DirectFunctionCall2(setval_oid, ObjectIdGetDatum(counter), Int64GetDatum(value));
+    });
     return XactLastRecEnd;
 }
 

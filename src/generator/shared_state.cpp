@@ -1,75 +1,48 @@
 #include "generator/shared_state.h"
 
 #include "server/datum.h"
-#include "server/shared_memory.h"
+#include "server/shared_table.h"
 
 namespace idgen {
 namespace {
 
 struct Entry {
     StateKey key;
-    dsa_pointer next;
     SharedState state;
 };
 
-// A chained hash table. dshash cannot be scanned before PostgreSQL 15, and a sweep has to.
 struct Table {
-    static constexpr std::size_t kBuckets = 8192;
     static constexpr std::size_t kFirstSweep = 64;
 
     Table() { initialize_lock(&lock); }
 
     LWLock lock{};
-    std::size_t size = 0;
-    std::size_t sweep_at = kFirstSweep;
-    std::array<dsa_pointer, kBuckets> buckets{};
+    std::size_t sweep_at = kFirstSweep;  // entries
+    SharedTable<Entry, 8192> entries;
 };
 
 Table& table() {
     return shared_singleton<Table>(Singleton::kGenerators);
 }
 
-Entry* entry_at(dsa_pointer pointer) {
-    return static_cast<Entry*>(dsa_get_address(shared_area(), pointer));
-}
-
-// The link that points to the key's entry, or the empty one at the end of its chain.
-dsa_pointer& link_to(StateKey key) {
-    const uint32 hash = hash_combine(murmurhash32(key.database), murmurhash32(key.counter));
-    dsa_pointer* link = &table().buckets[hash % Table::kBuckets];
-    while (DsaPointerIsValid(*link) && entry_at(*link)->key != key) {
-        link = &entry_at(*link)->next;
-    }
-    return *link;
-}
-
 Entry* find_or_add(StateKey key) {
     LWLockAcquire(&table().lock, LW_EXCLUSIVE);
-    dsa_pointer& link = link_to(key);
-    if (!DsaPointerIsValid(link)) {
-        const dsa_pointer fresh = try_allocate_shared(sizeof(Entry));
-        if (DsaPointerIsValid(fresh)) {
-            auto* entry = new (entry_at(fresh)) Entry{key, InvalidDsaPointer, {}};
+    Entry* entry = table().entries.find(key);
+    if (entry == nullptr) {
+        entry = table().entries.add(key);
+        if (entry != nullptr) {
             initialize_lock(&entry->state.lock);
-            link = fresh;
-            ++table().size;
         }
     }
-    Entry* entry = entry_at(link);
     LWLockRelease(&table().lock);
     return entry;
 }
 
 std::span<StateKey> all_keys() {
     LWLockAcquire(&table().lock, LW_SHARED);
-    auto* keys = static_cast<StateKey*>(palloc(table().size * sizeof(StateKey)));
+    auto* keys = static_cast<StateKey*>(palloc(table().entries.size() * sizeof(StateKey)));
     std::size_t count = 0;
-    for (const dsa_pointer first : table().buckets) {
-        for (const Entry* entry = entry_at(first); entry != nullptr;
-             entry = entry_at(entry->next)) {
-            keys[count++] = entry->key;
-        }
-    }
+    table().entries.each([&](const Entry& entry) { keys[count++] = entry.key; });
     LWLockRelease(&table().lock);
     return {keys, count};
 }
@@ -101,7 +74,7 @@ void sweep() {
     }
     pfree(keys.data());
     LWLockAcquire(&table().lock, LW_EXCLUSIVE);
-    table().sweep_at = std::max(2 * table().size, Table::kFirstSweep);
+    table().sweep_at = std::max(2 * table().entries.size(), Table::kFirstSweep);
     LWLockRelease(&table().lock);
 }
 
@@ -119,8 +92,8 @@ StateKey state_key(Oid counter) {
 
 SharedState& attach_state(StateKey key) {
     LWLockAcquire(&table().lock, LW_SHARED);
-    Entry* entry = entry_at(link_to(key));
-    const bool is_sweep_due = table().size >= table().sweep_at;
+    Entry* entry = table().entries.find(key);
+    const bool is_sweep_due = table().entries.size() >= table().sweep_at;
     LWLockRelease(&table().lock);
 
     if (entry == nullptr && !is_sweep_due) {
@@ -138,7 +111,7 @@ SharedState& attach_state(StateKey key) {
 
 void inspect_state(StateKey key, void (*inspect)(const SharedState&, void*), void* argument) {
     LWLockAcquire(&table().lock, LW_SHARED);
-    if (Entry* entry = entry_at(link_to(key))) {
+    if (Entry* entry = table().entries.find(key)) {
         with_lock(entry->state, [&] { inspect(entry->state, argument); });
     }
     LWLockRelease(&table().lock);
@@ -146,23 +119,18 @@ void inspect_state(StateKey key, void (*inspect)(const SharedState&, void*), voi
 
 void free_state(StateKey key) {
     LWLockAcquire(&table().lock, LW_EXCLUSIVE);
-    dsa_pointer& link = link_to(key);
-    if (const dsa_pointer freed = link; DsaPointerIsValid(freed)) {
-        link = entry_at(freed)->next;
-        --table().size;
-        table().sweep_at = std::min(table().sweep_at, 2 * table().size + Table::kFirstSweep);
-        dsa_free(shared_area(), freed);
-    }
+    table().entries.remove(key);
+    table().sweep_at = std::min(table().sweep_at, 2 * table().entries.size() + Table::kFirstSweep);
     LWLockRelease(&table().lock);
 }
 
 IDGEN_FUNCTION(idgen_shared_memory) {
     sweep();
     LWLockAcquire(&table().lock, LW_SHARED);
-    const auto size = static_cast<int64>(table().size);
+    const auto count = static_cast<int64>(table().entries.size());
+    const auto bytes = static_cast<int64>(table().entries.bytes());
     LWLockRelease(&table().lock);
-    return form_row(result_row_type(fcinfo),
-                    {Int64GetDatum(size), Int64GetDatum(sizeof(Table) + size * sizeof(Entry))});
+    return form_row(result_row_type(fcinfo), {Int64GetDatum(count), Int64GetDatum(bytes)});
 }
 
 }  // namespace idgen

@@ -25,6 +25,9 @@ struct StateKey {
     Oid file;
 
     bool operator==(const StateKey&) const = default;
+    [[nodiscard]] uint32 hash() const {
+        return hash_combine(murmurhash32(database), murmurhash32(counter));
+    }
 };
 
 StateKey state_key(Oid counter);

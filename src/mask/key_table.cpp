@@ -3,6 +3,7 @@
 #include <openssl/crypto.h>
 
 #include "server/datum.h"
+#include "server/roles.h"
 
 namespace idgen {
 namespace {
@@ -67,7 +68,7 @@ const char* key_table_definition(ObjectName key) {
         "FOR EACH ROW EXECUTE FUNCTION idgen.key_replace_secret(%s); "
         "ALTER TABLE %s ENABLE ROW LEVEL SECURITY, ENABLE ALWAYS TRIGGER replace_secret",
         table, quote_identifier(psprintf("p%s", relation_name(key))), table,
-        quote_literal_cstr(pnstrdup(key.name.data(), key.name.size())), table);
+        quote_literal_cstr(c_string(key.name)), table);
 }
 
 const char* name_of_key(Relation table) {
@@ -138,32 +139,17 @@ void require_secret(ObjectName key, Oid table, Secret& secret) {
     }
 }
 
-// An INSERT runs whatever the owner has attached to the table, and the caller may be a superuser.
-// So it runs as the owner, as restricted as in VACUUM. An abort restores the user and the settings.
 void store_secret(ObjectName key, Oid table, Datum secret) {
-    Relation relation = table_open(table, NoLock);
-    const Oid owner = relation->rd_rel->relowner;
-    table_close(relation, NoLock);
-
-    Oid caller = InvalidOid;
-    int restrictions = 0;
-    GetUserIdAndSecContext(&caller, &restrictions);
-    SetUserIdAndSecContext(
-        owner, restrictions | SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION);
-    const int settings = NewGUCNestLevel();
-    set_config_option("search_path", "pg_catalog, pg_temp", PGC_USERSET, PGC_S_SESSION,
-                      GUC_ACTION_SAVE, true, 0, false);
-
-    // As a parameter, the secret is in no statement's text.
-    Oid type = BYTEAOID;
-    SPI_connect();
-    SPI_execute_with_args(
-        psprintf("INSERT INTO %s (secret) VALUES ($1)", quoted_relation_name(key)), 1, &type,
-        &secret, nullptr, false, 0);
-    SPI_finish();
-
-    AtEOXact_GUC(false, settings);
-    SetUserIdAndSecContext(caller, restrictions);
+    // The caller may be a superuser.
+    run_as_owner(table, 0, [&] {
+        // As a parameter, the secret is in no statement's text.
+        Oid type = BYTEAOID;
+        SPI_connect();
+        SPI_execute_with_args(
+            psprintf("INSERT INTO %s (secret) VALUES ($1)", quoted_relation_name(key)), 1, &type,
+            &secret, nullptr, false, 0);
+        SPI_finish();
+    });
 
     // A rule or a trigger may have discarded the row.
     Secret stored;

@@ -4,6 +4,9 @@
 
 #include <memory>
 
+#include "server/roles.h"
+#include "server/text.h"
+
 namespace idgen {
 namespace {
 
@@ -17,11 +20,7 @@ void start_counting_upheavals() {
     }
     upheavals = 1;
     CacheRegisterRelcacheCallback([](Datum, Oid) { ++upheavals; }, 0);
-    // The database's owner decides who is a member of pg_database_owner.
-    for (const int cache : {AUTHOID, AUTHMEMROLEMEM, DATABASEOID}) {
-        CacheRegisterSyscacheCallback(
-            cache, [](Datum, int, uint32) { ++upheavals; }, 0);
-    }
+    watch_roles([](Datum, int, uint32) { ++upheavals; });
     RegisterXactCallback([](XactEvent, void*) { ++upheavals; }, nullptr);
     RegisterSubXactCallback([](SubXactEvent event, SubTransactionId, SubTransactionId,
                                void*) { upheavals += event == SUBXACT_EVENT_ABORT_SUB ? 1 : 0; },
@@ -138,24 +137,6 @@ struct NamedKey {
     OpenKey* key;
 };
 
-HTAB* new_table_of_keys(MemoryContext context) {
-    HASHCTL options{};
-    options.keysize = sizeof(std::string_view);
-    options.entrysize = sizeof(NamedKey);
-    options.hcxt = context;
-    options.hash = [](const void* key, Size) {
-        const auto* name = static_cast<const std::string_view*>(key);
-        return hash_bytes(reinterpret_cast<const unsigned char*>(name->data()),
-                          static_cast<int>(name->size()));
-    };
-    options.match = [](const void* a, const void* b, Size) {
-        return static_cast<const std::string_view*>(a)->compare(
-            *static_cast<const std::string_view*>(b));
-    };
-    return hash_create("pg_idgen masking keys", 16, &options,
-                       HASH_ELEM | HASH_FUNCTION | HASH_COMPARE | HASH_CONTEXT);
-}
-
 void enter(HTAB* table, OpenKey* key) {
     const std::string_view name = key->name();
     static_cast<NamedKey*>(hash_search(table, &name, HASH_ENTER, nullptr))->key = key;
@@ -175,7 +156,7 @@ OpenKey* Keyring::find(std::string_view name) {
 void Keyring::remember(OpenKey* key) {
     if (last_ != nullptr) {
         if (by_name_ == nullptr) {
-            by_name_ = new_table_of_keys(context_);
+            by_name_ = new_table_by_name("pg_idgen masking keys", sizeof(NamedKey), context_);
             enter(by_name_, last_);
         }
         enter(by_name_, key);

@@ -139,8 +139,8 @@ IDGEN_FUNCTION(idgen_node_release) {
                 errhint("Call this on a server where idgen.node_registry is set."));
     }
     (void)settings();
-    const std::optional<NodeName> name = NodeName::from(pg_server_to_any(
-        pnstrdup(text.data(), text.size()), static_cast<int>(text.size()), PG_UTF8));
+    const std::optional<NodeName> name =
+        NodeName::from(pg_server_to_any(c_string(text), static_cast<int>(text.size()), PG_UTF8));
     switch (name ? release_when_dead(*name) : Release::kUnknownName) {
         case Release::kDone:
             break;
@@ -175,9 +175,7 @@ IDGEN_FUNCTION(idgen_registry_status) {
         problem = text_datum(status.problem);
     }
     if (standing.verdict.expected) {
-        auto* interval = static_cast<Interval*>(palloc0(sizeof(Interval)));
-        interval->time = standing.judged.wall - *standing.verdict.expected;
-        skew = IntervalPGetDatum(interval);
+        skew = interval_datum(standing.judged.wall - *standing.verdict.expected);
     }
     if (standing.last_report) {
         last_report = TimestampTzGetDatum(to_timestamp(*standing.last_report));

@@ -3,13 +3,10 @@
 #include "remote/hub_connection.h"
 #include "server/clock.h"
 #include "server/random.h"
+#include "server/text.h"
 
 namespace idgen::registry {
 namespace {
-
-const char* decimal(std::int64_t value) {
-    return psprintf("%lld", static_cast<long long>(value));
-}
 
 class HubStore final : public Store {
   public:

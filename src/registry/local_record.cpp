@@ -6,6 +6,7 @@
 
 #include "registry/settings.h"
 #include "server/random.h"
+#include "server/text.h"
 
 namespace idgen::registry {
 namespace {
@@ -77,7 +78,7 @@ std::int64_t local_place() {
         return static_cast<std::int64_t>(random_u64());
     }
     const struct stat directory = data_directory();
-    return digest(psprintf("%s %llu %llu", pnstrdup(boot.data(), boot.size()),
+    return digest(psprintf("%s %llu %llu", c_string(boot),
                            static_cast<unsigned long long>(directory.st_dev),
                            static_cast<unsigned long long>(directory.st_ino)));
 }

@@ -8,8 +8,8 @@ namespace idgen::registry {
 
 Explanation explain(const Standing& standing) {
     const auto number = static_cast<long long>(standing.disputed_number);
-    const char* clock = instant_to_string(standing.judged.wall);
-    const char* expected = instant_to_string(standing.verdict.expected.value_or(0));
+    const char* clock = describe_instant(standing.judged.wall);
+    const char* expected = describe_instant(standing.verdict.expected.value_or(0));
     switch (standing.obstacle) {
         case Obstacle::kNone:
             break;

@@ -6,6 +6,7 @@
 #include "core/registry/address.h"
 #include "generator/generator.h"
 #include "server/setting.h"
+#include "server/text.h"
 
 namespace idgen::registry {
 namespace {
@@ -233,8 +234,7 @@ Micros caller_timeout() {
 }
 
 std::int64_t digest(std::string_view text) {
-    return static_cast<std::int64_t>(hash_bytes_extended(
-        reinterpret_cast<const unsigned char*>(text.data()), static_cast<int>(text.size()), 0));
+    return static_cast<std::int64_t>(hash_text(text));
 }
 
 }  // namespace idgen::registry

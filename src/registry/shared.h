@@ -1,6 +1,9 @@
 // What the registry's worker and the backends share.
 //
 // Only the worker talks to the registry. It publishes a Standing, which draws read without a lock.
+//
+// Every atomic here is sequentially consistent. Each side stores to one and then loads another, as
+// in Member::leave(), and under any weaker order both could miss the other's store.
 #pragma once
 
 #include "core/registry/clock_check.h"

@@ -9,6 +9,7 @@
 #include "remote/module.h"
 #include "remote/worker.h"
 #include "server/clock.h"
+#include "server/text.h"
 
 namespace idgen::registry {
 namespace {
@@ -33,8 +34,9 @@ class ZooKeeperStore final : public Store {
         if (root_ != nullptr) {
             pfree(root_);
         }
-        root_ = MemoryContextStrdup(TopMemoryContext, copy(parts.path));
-        return client_->open(copy(parts.hosts), kSessionTimeout, sleep_on, deadline) == Result::kOk;
+        root_ = MemoryContextStrdup(TopMemoryContext, c_string(parts.path));
+        return client_->open(c_string(parts.hosts), kSessionTimeout, sleep_on, deadline) ==
+               Result::kOk;
     }
 
     void close() override {
@@ -118,8 +120,6 @@ class ZooKeeperStore final : public Store {
     }
 
   private:
-    static char* copy(std::string_view text) { return pnstrdup(text.data(), text.size()); }
-
     [[nodiscard]] char* path(const char* child) const { return psprintf("%s/%s", root_, child); }
     [[nodiscard]] char* path(const char* child, std::int64_t number) const {
         return psprintf("%s/%s/%lld", root_, child, static_cast<long long>(number));
@@ -155,7 +155,7 @@ class ZooKeeperStore final : public Store {
         const std::string_view nodes = path("nodes");
         for (std::size_t end = 0; end != std::string_view::npos;) {
             end = nodes.find('/', end + 1);
-            if (!ensure(copy(nodes.substr(0, end)), deadline)) {
+            if (!ensure(c_string(nodes.substr(0, end)), deadline)) {
                 return false;
             }
         }

@@ -4,6 +4,7 @@
 
 #include "remote/worker.h"
 #include "server/clock.h"
+#include "server/text.h"
 
 namespace idgen {
 namespace {
@@ -184,12 +185,8 @@ void HubConnection::close() {
     }
 }
 
-// The first line, in ASCII: it will be shown in databases of any encoding.
 void HubConnection::set_error(const char* message) {
-    const std::size_t length = std::min(strcspn(message, "\n"), error_.size() - 1);
-    std::transform(message, message + length, error_.begin(),
-                   [](char c) { return c >= ' ' && c <= '~' ? c : '?'; });
-    error_[length] = '\0';
+    copy_as_ascii({message, strcspn(message, "\n")}, error_);
 }
 
 Progress HubConnection::fail(const char* message) {

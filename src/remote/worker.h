@@ -14,6 +14,9 @@ struct WorkerKind {
 };
 
 // The place of a server's one worker of some kind. It lives in shared memory, and needs no lock.
+//
+// Its atomics are sequentially consistent. A caller posts a request and then looks at the seat, and
+// a new worker takes the seat and then looks for requests, so one of them sees the other.
 class WorkerSeat {
   public:
     // Wakes the worker, or has one started, and does not wait. False if no slot is free.

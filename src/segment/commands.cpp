@@ -13,38 +13,30 @@ Address mailbox_of(std::string_view tag) {
     return {state_key(find_object({Kind::kSegment, tag}, NoLock))};
 }
 
-// Bad syntax is left for read_segment_rules().
-void require_right_to_name(std::string_view source, IfMissing if_missing) {
-    if (const SourceNames sources(source); sources.complaint == nullptr) {
-        require_sources(sources, GetUserId(), if_missing);
-    }
-}
-
-// The writer's right is checked, and not the owner's: a restore loads rows before grants. It may
-// also lack the foreign server, and one bad row would fail the COPY of them all.
-void accept_definition(const Definition& definition) {
-    read_segment_rules(definition);
+// The source's syntax has been checked.
+void require_right_to_name_source(const Definition& definition, IfMissing if_missing) {
     if (!definition.is_null("source")) {
-        require_right_to_name(definition.text("source"), IfMissing::kSkip);
+        require_sources(SourceNames(definition.text("source")), GetUserId(), if_missing);
     }
-    // The trigger's lock keeps out everybody who could ask again under the old definition.
-    remove_mailbox(mailbox_of(definition.name()));
 }
 
 // An empty source is how segment_alter() says none, and is stored as NULL.
-HeapTuple without_empty_source(HeapTuple row, TupleDesc type) {
-    const Definition definition(type, row);
-    if (definition.is_null("source")) {
-        return row;
-    }
-    if (const SourceNames sources(definition.text("source"));
-        sources.count > 0 || sources.complaint != nullptr) {
-        return row;
-    }
-    int column = SPI_fnumber(type, "source");
+Definition without_source(const Definition& definition) {
+    int column = SPI_fnumber(definition.type(), "source");
     Datum nothing = 0;
     bool is_null = true;
-    return heap_modify_tuple_by_cols(row, type, 1, &column, &nothing, &is_null);
+    return {definition.type(), heap_modify_tuple_by_cols(definition.row(), definition.type(), 1,
+                                                         &column, &nothing, &is_null)};
+}
+
+Definition accept_definition(const Definition& definition) {
+    const bool has_source = read_segment_rules(definition).cut.source != 0;
+    // The writer's right is checked, and not the owner's: a restore loads rows before grants. It
+    // may also lack the foreign server, and one bad row would fail the COPY of them all.
+    require_right_to_name_source(definition, IfMissing::kSkip);
+    // The trigger's lock keeps out everybody who could ask again under the old definition.
+    remove_mailbox(mailbox_of(definition.name()));
+    return has_source ? definition : without_source(definition);
 }
 
 }  // namespace
@@ -56,19 +48,14 @@ IDGEN_FUNCTION(segment_create) {
         !cut_range(rules.start - 1, 1, rules.cut.residue, rules.max_value)) {
         definition.refuse("remainder", "No ID from start to max_value has it.");
     }
-    if (rules.cut.source != 0) {
-        require_right_to_name(definition.text("source"), IfMissing::kRefuse);
-    }
+    require_right_to_name_source(definition, IfMissing::kRefuse);
     create_generator(Kind::kSegment, definition, rules.start, fcinfo);
     PG_RETURN_VOID();
 }
 
 IDGEN_FUNCTION(segment_alter) {
-    constexpr int kSourceArgument = 8;
     alter_generator(Kind::kSegment, fcinfo);
-    if (!PG_ARGISNULL(kSourceArgument)) {
-        require_right_to_name(bytes_of(PG_GETARG_DATUM(kSourceArgument)), IfMissing::kRefuse);
-    }
+    require_right_to_name_source(definition_from_call(Kind::kSegment, fcinfo), IfMissing::kRefuse);
     PG_RETURN_VOID();
 }
 
@@ -95,18 +82,6 @@ IDGEN_FUNCTION(segment_revoke) {
 }
 
 IDGEN_FUNCTION(idgen_store_segment) {
-    if (CALLED_AS_TRIGGER(fcinfo)) {
-        // A copy, since the executor frees the rows that it passed.
-        auto* trigger = static_cast<TriggerData*>(palloc(sizeof(TriggerData)));
-        *trigger = *reinterpret_cast<TriggerData*>(fcinfo->context);
-        HeapTuple& row = TRIGGER_FIRED_BY_UPDATE(trigger->tg_event) ? trigger->tg_newtuple
-                                                                    : trigger->tg_trigtuple;
-        if (row != nullptr &&
-            RelationGetRelid(trigger->tg_relation) == catalog_of(Kind::kSegment)) {
-            row = without_empty_source(row, RelationGetDescr(trigger->tg_relation));
-        }
-        fcinfo->context = reinterpret_cast<Node*>(trigger);
-    }
     return store_definition(Kind::kSegment, fcinfo, accept_definition);
 }
 

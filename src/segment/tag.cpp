@@ -2,6 +2,8 @@
 
 #include "generator/binding.h"
 #include "node/node.h"
+#include "server/roles.h"
+#include "server/text.h"
 #include "source/servers.h"
 
 namespace idgen {
@@ -21,7 +23,7 @@ void load_tag(Generator& generator, const Definition* definition) {
     }
     if (tag.rules.cut.source != 0) {
         const std::string_view source = definition->text("source");
-        tag.source = MemoryContextStrdup(TopMemoryContext, pnstrdup(source.data(), source.size()));
+        tag.source = MemoryContextStrdup(TopMemoryContext, c_string(source));
     }
 }
 
@@ -79,8 +81,7 @@ SegmentRules read_segment_rules(const Definition& definition) {
 void bind_tag(Tag& tag) {
     bind_to_draw(tag);
     if (tag.is_remote() && !tag.may_use_source) {
-        require_sources(SourceNames(tag.source), owner_of_counter(tag.key.counter),
-                        IfMissing::kRefuse);
+        require_sources(SourceNames(tag.source), owner_of(tag.key.counter), IfMissing::kRefuse);
         tag.may_use_source = true;
     }
     if (tag.remainder_is_node) {

@@ -37,8 +37,18 @@ inline Micros from_timestamp(TimestampTz timestamp) {
     return timestamp > INT64_MAX - kPostgresEpoch ? INT64_MAX : timestamp + kPostgresEpoch;
 }
 
+inline Datum interval_datum(Micros duration) {
+    auto* interval = static_cast<Interval*>(palloc0(sizeof(Interval)));
+    interval->day = static_cast<int32>(duration / kDay);
+    interval->time = duration % kDay;
+    return IntervalPGetDatum(interval);
+}
+
 // For messages.
-inline const char* instant_to_string(Micros instant) {
+inline const char* describe_instant(Micros instant) {
+    if (instant == INT64_MIN || instant == INT64_MAX) {
+        return instant < 0 ? "-infinity" : "infinity";
+    }
     return pstrdup(timestamptz_to_str(to_timestamp(instant)));
 }
 

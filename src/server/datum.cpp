@@ -2,13 +2,6 @@
 
 namespace idgen {
 
-const char* printable(std::string_view string) {
-    constexpr int kLimit = 512;
-    const int length = static_cast<int>(string.size());
-    const int shown = pg_mbcliplen(string.data(), length, kLimit);
-    return psprintf("%s%s", pnstrdup(string.data(), shown), shown < length ? "..." : "");
-}
-
 Datum required_argument(FunctionCallInfo fcinfo, int index, const char* name) {
     if (PG_ARGISNULL(index)) {
         ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),

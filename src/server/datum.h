@@ -1,7 +1,7 @@
 // Moving values between SQL and C++.
 #pragma once
 
-#include "server/pg.h"
+#include "server/text.h"
 
 namespace idgen {
 
@@ -18,9 +18,6 @@ inline Datum text_datum(std::string_view string) {
     return PointerGetDatum(
         cstring_to_text_with_len(string.data(), static_cast<int>(string.size())));
 }
-
-// A user's text for a message: terminated, and cut at a character boundary if it is very long.
-const char* printable(std::string_view string);
 
 // Raises an error that names the argument if it is NULL.
 Datum required_argument(FunctionCallInfo fcinfo, int index, const char* name);

@@ -12,12 +12,12 @@ namespace idgen {
 namespace {
 
 // The trigger calls this with a lock on the counter that keeps out all draws.
-void accept_definition(const Definition& definition) {
+Definition accept_definition(const Definition& definition) {
     const SnowflakeRules rules = read_snowflake_rules(&definition);
     const Oid counter = find_object({Kind::kSnowflake, definition.name()}, NoLock);
     const std::optional<Definition> earlier = read_comment(counter, definition.type());
     if (!earlier) {
-        return;
+        return definition;
     }
     const SnowflakeRules earlier_rules = read_snowflake_rules(&*earlier);
     if (rules.layout != earlier_rules.layout) {
@@ -32,6 +32,7 @@ void accept_definition(const Definition& definition) {
         write_counter(counter, mark + 1);
     }
     unlock_reservation(counter);
+    return definition;
 }
 
 }  // namespace

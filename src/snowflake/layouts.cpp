@@ -36,11 +36,4 @@ Tick tick_of(const Layout& layout, Micros instant) {
     return layout.tick_at(instant);
 }
 
-const char* describe_instant(Micros instant) {
-    if (instant == INT64_MIN || instant == INT64_MAX) {
-        return instant < 0 ? "-infinity" : "infinity";
-    }
-    return instant_to_string(instant);
-}
-
 }  // namespace idgen

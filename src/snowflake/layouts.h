@@ -15,7 +15,4 @@ void require_fit(const char* what, std::int64_t value, std::int64_t max);
 // Refuses an instant that the time field cannot hold.
 Tick tick_of(const Layout& layout, Micros instant);
 
-// For messages: an instant that may be beyond the range of timestamps.
-const char* describe_instant(Micros instant);
-
 }  // namespace idgen

@@ -7,16 +7,6 @@
 #include "snowflake/snowflake.h"
 
 namespace idgen {
-namespace {
-
-Datum interval_datum(Micros duration) {
-    auto* interval = static_cast<Interval*>(palloc0(sizeof(Interval)));
-    interval->day = static_cast<int32>(duration / kDay);
-    interval->time = duration % kDay;
-    return IntervalPGetDatum(interval);
-}
-
-}  // namespace
 
 IDGEN_FUNCTION(snowflake_layout) {
     const ObjectName object{Kind::kSnowflake, bytes_of(PG_GETARG_DATUM(0))};

@@ -3,6 +3,7 @@
 #include "remote/worker.h"
 #include "server/clock.h"
 #include "server/datum.h"
+#include "server/roles.h"
 #include "source/channel.h"
 
 namespace idgen {
@@ -32,7 +33,7 @@ SourceCall::SourceCall(Address address, ObjectName tag, std::string_view source)
     : address_(address),
       tag_(tag),
       source_(source),
-      sources_(resolve_sources(tag, SourceNames(source), owner_of_counter(address.tag.counter))),
+      sources_(resolve_sources(tag, SourceNames(source), owner_of(address.tag.counter))),
       deadline_(monotonic_clock() + sources_.timeout) {}
 
 void SourceCall::ask(const Request& request) {

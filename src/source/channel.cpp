@@ -4,9 +4,7 @@ namespace idgen {
 
 Outcome failure(Outcome::Status status, int sqlstate, const char* text, Fault::Remedy remedy) {
     Outcome outcome{status, {}, {sqlstate, remedy}};
-    const std::size_t length = strnlen(text, outcome.fault.text.size() - 1);
-    std::transform(text, text + length, outcome.fault.text.begin(),
-                   [](char c) { return c >= ' ' && c <= '~' ? c : '?'; });
+    copy_as_ascii(text, outcome.fault.text);
     return outcome;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "remote/name_lookup.h"
+#include "server/text.h"
 #include "source/mailbox.h"
 
 namespace idgen {
@@ -19,7 +20,6 @@ struct Outcome {
     Fault fault{};
 };
 
-// Its text is cut to ASCII, since it will be shown in databases of any encoding.
 Outcome failure(Outcome::Status status, int sqlstate, const char* text,
                 Fault::Remedy remedy = Fault::kNone);
 
@@ -65,9 +65,5 @@ Channel* new_hub_channel(Endpoint endpoint);
 
 // Raises an error if it is not installed.
 void require_redis_module();
-
-inline const char* decimal(std::int64_t number) {
-    return psprintf("%lld", static_cast<long long>(number));
-}
 
 }  // namespace idgen

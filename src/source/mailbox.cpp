@@ -2,7 +2,7 @@
 
 #include "remote/worker.h"
 #include "server/clock.h"
-#include "server/shared_memory.h"
+#include "server/shared_table.h"
 
 namespace idgen {
 namespace {
@@ -11,9 +11,8 @@ namespace {
 struct Mailbox {
     enum State { kPosted, kTaken, kAnswered, kClosed };
 
-    Address address;
-    std::size_t route_size;
-    dsa_pointer next = InvalidDsaPointer;
+    Address key{};
+    std::size_t route_size = 0;
     State state = kClosed;
     Ticket ticket = 0;
     Ticket refused_ticket = 0;
@@ -27,8 +26,6 @@ struct Mailbox {
 };
 
 struct PostOffice {
-    static constexpr std::size_t kBuckets = 256;
-
     PostOffice() {
         initialize_lock(&lock);
         ConditionVariableInit(&news);
@@ -39,42 +36,20 @@ struct PostOffice {
     WorkerSeat seat;
     Ticket last_ticket = 0;
     bool has_new_requests = false;
-    std::array<dsa_pointer, kBuckets> buckets{};
+    SharedTable<Mailbox, 256> mailboxes;
 };
 
 PostOffice& office() {
     return shared_singleton<PostOffice>(Singleton::kSources);
 }
 
-Mailbox* mailbox_at(dsa_pointer pointer) {
-    return static_cast<Mailbox*>(dsa_get_address(shared_area(), pointer));
-}
-
-// The link that points to the mailbox, or the empty one at the end of its chain.
-dsa_pointer& link_to(Address address) {
-    const uint32 hash =
-        hash_combine(murmurhash32(address.tag.database), murmurhash32(address.tag.counter));
-    dsa_pointer* link = &office().buckets[hash % PostOffice::kBuckets];
-    while (DsaPointerIsValid(*link) && mailbox_at(*link)->address != address) {
-        link = &mailbox_at(*link)->next;
-    }
-    return *link;
-}
-
-void unlink_and_free(dsa_pointer& link) {
-    const dsa_pointer freed = link;
-    link = mailbox_at(freed)->next;
-    dsa_free(shared_area(), freed);
-}
-
 Mailbox* add_mailbox(Address address, Route route) {
-    const dsa_pointer fresh = try_allocate_shared(sizeof(Mailbox) + route.bytes.size());
-    if (!DsaPointerIsValid(fresh)) {
+    Mailbox* mailbox = office().mailboxes.add(address, route.bytes.size());
+    if (mailbox == nullptr) {
         report_shared_memory_full();
     }
-    auto* mailbox = new (mailbox_at(fresh)) Mailbox{address, route.bytes.size()};
+    mailbox->route_size = route.bytes.size();
     std::copy(route.bytes.begin(), route.bytes.end(), reinterpret_cast<char*>(mailbox + 1));
-    link_to(address) = fresh;
     return mailbox;
 }
 
@@ -82,7 +57,7 @@ Mailbox* add_mailbox(Address address, Route route) {
 template <typename Action>
 void with_mailbox(Address address, LWLockMode mode, Action action) {
     LWLockAcquire(&office().lock, mode);
-    if (Mailbox* mailbox = mailbox_at(link_to(address))) {
+    if (Mailbox* mailbox = office().mailboxes.find(address)) {
         action(*mailbox);
     }
     LWLockRelease(&office().lock);
@@ -97,17 +72,6 @@ void with_taken_mailbox(Address address, Ticket ticket, Action action) {
     });
 }
 
-// The caller holds the lock.
-template <typename Action>
-void each_mailbox(Action action) {
-    for (const dsa_pointer first : office().buckets) {
-        for (Mailbox* mailbox = mailbox_at(first); mailbox != nullptr;
-             mailbox = mailbox_at(mailbox->next)) {
-            action(*mailbox);
-        }
-    }
-}
-
 }  // namespace
 
 const char* Fault::message() const {
@@ -120,14 +84,13 @@ const char* Fault::message() const {
 Receipt post_request(Address address, const Request& request, Route route, Ticket first_ticket) {
     const Micros now = monotonic_clock();
     LWLockAcquire(&office().lock, LW_EXCLUSIVE);
-    dsa_pointer& link = link_to(address);
-    Mailbox* mailbox = mailbox_at(link);
+    Mailbox* mailbox = office().mailboxes.find(address);
     // Only a newcomer changes the route. Callers who saw different options would otherwise undo
     // each other's requests for as long as they waited.
     if (mailbox != nullptr && (mailbox->contents.request.source != request.source ||
                                (first_ticket == 0 && mailbox->state != Mailbox::kAnswered &&
                                 mailbox->route().bytes != route.bytes))) {
-        unlink_and_free(link);
+        office().mailboxes.remove(address);
         mailbox = nullptr;
     }
     if (mailbox == nullptr) {
@@ -169,7 +132,7 @@ std::optional<Delivery> collect_delivery(Address address) {
     with_mailbox(address, LW_EXCLUSIVE, [&](const Mailbox& mailbox) {
         if (mailbox.state == Mailbox::kAnswered) {
             delivery = mailbox.contents;
-            unlink_and_free(link_to(address));
+            office().mailboxes.remove(address);
         }
     });
     return delivery;
@@ -195,7 +158,7 @@ void note_fault(Address address, const char* text) {
 }
 
 void remove_mailbox(Address address) {
-    with_mailbox(address, LW_EXCLUSIVE, [&](Mailbox&) { unlink_and_free(link_to(address)); });
+    with_mailbox(address, LW_EXCLUSIVE, [&](Mailbox&) { office().mailboxes.remove(address); });
 }
 
 void remove_mailbox_on_error(Address address) {
@@ -215,7 +178,7 @@ void await_news(Micros duration) {
 
 void release_requests() {
     LWLockAcquire(&office().lock, LW_EXCLUSIVE);
-    each_mailbox([](Mailbox& mailbox) {
+    office().mailboxes.each([](Mailbox& mailbox) {
         if (mailbox.state == Mailbox::kTaken) {
             mailbox.state = Mailbox::kPosted;
         }
@@ -227,10 +190,10 @@ void release_requests() {
 void take_requests(void (*take)(Address, Ticket, Route)) {
     LWLockAcquire(&office().lock, LW_EXCLUSIVE);
     if (office().has_new_requests) {
-        each_mailbox([&](Mailbox& mailbox) {
+        office().mailboxes.each([&](Mailbox& mailbox) {
             if (mailbox.state == Mailbox::kPosted) {
                 mailbox.state = Mailbox::kTaken;
-                take(mailbox.address, mailbox.ticket, mailbox.route());
+                take(mailbox.key, mailbox.ticket, mailbox.route());
             }
         });
         office().has_new_requests = false;
@@ -280,18 +243,11 @@ void report_fault(Address address, Ticket ticket, const Fault& fault) {
 
 void remove_orphaned_mailboxes() {
     LWLockAcquire(&office().lock, LW_EXCLUSIVE);
-    for (dsa_pointer& first : office().buckets) {
-        for (dsa_pointer* link = &first; DsaPointerIsValid(*link);) {
-            bool has_state = false;
-            inspect_state(mailbox_at(*link)->address.tag,
-                          [&](const SharedState&) { has_state = true; });
-            if (has_state) {
-                link = &mailbox_at(*link)->next;
-            } else {
-                unlink_and_free(*link);
-            }
-        }
-    }
+    office().mailboxes.remove_if([](const Mailbox& mailbox) {
+        bool has_state = false;
+        inspect_state(mailbox.key.tag, [&](const SharedState&) { has_state = true; });
+        return !has_state;
+    });
     LWLockRelease(&office().lock);
 }
 

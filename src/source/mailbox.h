@@ -18,6 +18,7 @@ struct Address {
     int caller = 0;  // a process ID, for a request that is its own; 0 for the tag's next range
 
     bool operator==(const Address&) const = default;
+    [[nodiscard]] uint32 hash() const { return tag.hash(); }
 };
 
 // Rises with each request on this server.

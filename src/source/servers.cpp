@@ -93,7 +93,7 @@ Micros add_endpoint(StringInfo route, const ForeignServer& server, Oid owner, in
 
 SourceNames::SourceNames(std::string_view source) {
     List* list = NIL;
-    if (!SplitGUCList(pnstrdup(source.data(), source.size()), ',', &list)) {
+    if (!SplitGUCList(c_string(source), ',', &list)) {
         complaint = "It must be names of foreign servers, separated by commas.";
         return;
     }
@@ -117,9 +117,7 @@ SourceNames::SourceNames(std::string_view source) {
 std::uint64_t SourceNames::hash() const {
     std::uint64_t hash = 0;
     for (const char* name : all()) {
-        hash = hash_bytes_extended(reinterpret_cast<const unsigned char*>(name),
-                                   static_cast<int>(strlen(name)), hash) |
-               1U;
+        hash = hash_text(name, hash) | 1U;
     }
     return hash;
 }
@@ -130,20 +128,13 @@ void require_sources(const SourceNames& sources, Oid role, IfMissing if_missing)
     }
 }
 
-Oid owner_of_counter(Oid counter) {
-    Relation relation = relation_open(counter, NoLock);
-    const Oid owner = relation->rd_rel->relowner;
-    relation_close(relation, NoLock);
-    return owner;
-}
-
 ResolvedSources resolve_sources(ObjectName tag, const SourceNames& sources, Oid owner) {
     // Or a long transaction would go on with the options from before an ALTER SERVER.
     AcceptInvalidationMessages();
 
     StringInfoData route;
     initStringInfo(&route);
-    appendStringInfoString(&route, to_utf8(pnstrdup(tag.name.data(), tag.name.size())));
+    appendStringInfoString(&route, to_utf8(c_string(tag.name)));
     appendStringInfoChar(&route, '\0');
     ResolvedSources resolved{};
     for (const char* name : sources.all()) {

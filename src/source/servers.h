@@ -26,16 +26,14 @@ enum class IfMissing { kRefuse, kSkip };
 // Refuses servers that are no sources, do not go together, or that `role` may not use.
 void require_sources(const SourceNames& sources, Oid role, IfMissing if_missing);
 
-// A tag uses its sources with the rights and the user mappings of its counter's owner.
-Oid owner_of_counter(Oid counter);
-
 struct ResolvedSources {
     Route route;
     SourceKind kind;
     Micros timeout;  // the longest of them
 };
 
-// Reads the present options of a tag's sources, after checking them as above.
+// Reads the present options of a tag's sources, after checking them as above. A tag uses them with
+// the rights and the user mappings of its counter's owner.
 ResolvedSources resolve_sources(ObjectName tag, const SourceNames& sources, Oid owner);
 
 }  // namespace idgen

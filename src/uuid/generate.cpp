@@ -29,8 +29,8 @@ UuidClocks& clocks() {
 }
 
 int errdetail_range(TimeRange range) {
-    return errdetail("The format holds times from %s to %s.", instant_to_string(range.first),
-                     instant_to_string(range.last));
+    return errdetail("The format holds times from %s to %s.", describe_instant(range.first),
+                     describe_instant(range.last));
 }
 
 [[noreturn, gnu::cold]] void report_clock(const char* format, TimeRange range, Micros now) {
@@ -39,7 +39,7 @@ int errdetail_range(TimeRange range) {
                              "server's clock, then restart the server."
                            : "Correct the server's clock.";
     ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
-            errmsg("cannot make %s while the clock reads %s", format, instant_to_string(now)),
+            errmsg("cannot make %s while the clock reads %s", format, describe_instant(now)),
             errdetail_range(range), errhint("%s", hint));
 }
 

@@ -23,7 +23,8 @@ ZooKeeperClient::Sleep sleep_on = nullptr;
 std::array<int, 2> wake_pipe = {-1, -1};
 const char* last_error = "";
 
-// A completion stores its answer before it counts itself off, so the worker sees it.
+// A completion stores its answer before it counts itself off. These are sequentially consistent, so
+// a worker that sees the count sees the answer.
 std::atomic<int> session_state{0};
 std::atomic<std::size_t> pending{0};
 std::atomic<int> outcome{ZOK};
