@@ -7,12 +7,12 @@ namespace idgen {
 
 class CheapClock {
   public:
-    // With room to spare, so that most of the tolerance is not spent on the lag.
-    static CheapClock lagging_less_than(Micros tolerance) {
+    // The cheapest clock that, at `now`, can show that the time is before `deadline`.
+    static CheapClock for_deadline(Micros now, Micros deadline) {
         CheapClock clock;
-        if (tolerance > kSecond + kSecond / 2) {
+        if (now - now % kSecond + kSecondsLag < deadline) {
             clock.lag_ = kSecondsLag;
-        } else if (tolerance > 2 * kCoarseLag) {
+        } else if (now + 2 * kCoarseLag < deadline) {  // or the lag would be most of the time left
             clock.lag_ = kCoarseLag;
         }
         return clock;

@@ -112,8 +112,8 @@ SnowflakeClaim claim_id(Snowflake& generator) {
 // A window that stays open for long, as in a burst or a cached generator, is checked against a
 // clock that is cheaper to read. It closes early by as much as that clock can lag.
 void open_window(Snowflake& generator, SnowflakeWindow window) {
-    const Micros slack = window.until - window.from - generator.rules.layout.tick;
-    generator.window_clock = CheapClock::lagging_less_than(slack);
+    const Micros deadline = window.until - generator.rules.layout.tick;
+    generator.window_clock = CheapClock::for_deadline(window.from, deadline);
     window.from -= generator.window_clock.lag();
     window.until -= generator.window_clock.lag();
     generator.window = window;
