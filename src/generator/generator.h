@@ -22,6 +22,7 @@ struct GeneratorClass {
     // Makes the next draw take the slow path, which checks durability under the present settings.
     void (*close_window)(Generator& generator);
 
+    HTAB* by_name = nullptr;
     Generator* last_found = nullptr;
 };
 

@@ -1,5 +1,7 @@
 #include "generator/lookup.h"
 
+#include "server/roles.h"
+
 namespace idgen {
 
 std::uint64_t binding_epoch = 1;
@@ -7,7 +9,7 @@ std::uint64_t binding_epoch = 1;
 namespace {
 
 struct ByName {
-    ObjectName key;
+    std::string_view key;
     Generator* generator;
 };
 
@@ -16,20 +18,7 @@ struct ByCounter {
     Generator* generator;
 };
 
-HTAB* by_name = nullptr;
 HTAB* by_counter = nullptr;
-
-uint32 hash_name(const void* key, Size /*size*/) {
-    const std::string_view name = static_cast<const ObjectName*>(key)->name;
-    return hash_bytes(reinterpret_cast<const unsigned char*>(name.data()),
-                      static_cast<int>(name.size()));
-}
-
-int compare_names(const void* left, const void* right, Size /*size*/) {
-    const auto* a = static_cast<const ObjectName*>(left);
-    const auto* b = static_cast<const ObjectName*>(right);
-    return a->kind == b->kind && a->name == b->name ? 0 : 1;
-}
 
 void unload(Generator& generator) {
     generator.is_loaded = false;
@@ -52,7 +41,7 @@ void on_relation_change(Datum /*argument*/, Oid relation) {
     }
 }
 
-void set_up() {
+void start_watching() {
     constexpr long kInitialSize = 16;
     HASHCTL options{};
     options.keysize = sizeof(Oid);
@@ -60,34 +49,23 @@ void set_up() {
     by_counter = hash_create("pg_idgen counters", kInitialSize, &options, HASH_ELEM | HASH_BLOBS);
 
     CacheRegisterRelcacheCallback(on_relation_change, 0);
-    // Rights also come from membership in a role, from being a superuser, and from owning the
-    // database.
-    for (const int cache : {AUTHMEMROLEMEM, AUTHOID, DATABASEOID}) {
-        CacheRegisterSyscacheCallback(
-            cache, [](Datum, int, uint32) { unbind_all_generators(); }, 0);
-    }
+    watch_roles([](Datum, int, uint32) { unbind_all_generators(); });
     RegisterXactCallback([](XactEvent, void*) { unbind_all_generators(); }, nullptr);
-
-    options.keysize = sizeof(ObjectName);
-    options.entrysize = sizeof(ByName);
-    options.hash = hash_name;
-    options.match = compare_names;
-    by_name = hash_create("pg_idgen generators", kInitialSize, &options,
-                          HASH_ELEM | HASH_FUNCTION | HASH_COMPARE);
 }
 
-Generator* add_generator(const GeneratorClass& type, ObjectName object) {
+Generator* add_generator(const GeneratorClass& type, std::string_view name) {
     // Before anything is allocated, so that asking for unknown names costs no memory.
-    if (!OidIsValid(find_object(object, NoLock))) {
-        report_missing(object);
+    if (!OidIsValid(find_object({type.kind, name}, NoLock))) {
+        report_missing({type.kind, name});
     }
-    auto* copy = static_cast<char*>(MemoryContextAlloc(TopMemoryContext, object.name.size()));
-    std::copy(object.name.begin(), object.name.end(), copy);
+    void* copy =
+        memcpy(MemoryContextAlloc(TopMemoryContext, name.size()), name.data(), name.size());
+    name = {static_cast<char*>(copy), name.size()};
 
     Generator* generator = type.allocate();
     generator->type = &type;
-    generator->object = {type.kind, {copy, object.name.size()}};
-    static_cast<ByName*>(hash_search(by_name, &generator->object, HASH_ENTER, nullptr))->generator =
+    generator->object = {type.kind, name};
+    static_cast<ByName*>(hash_search(type.by_name, &name, HASH_ENTER, nullptr))->generator =
         generator;
     return generator;
 }
@@ -96,12 +74,13 @@ Generator* add_generator(const GeneratorClass& type, ObjectName object) {
 
 Generator& find_generator(GeneratorClass& type, std::string_view name) {
     if (type.last_found == nullptr || type.last_found->object.name != name) {
-        if (by_name == nullptr) {
-            set_up();
+        if (type.by_name == nullptr) {
+            type.by_name =
+                new_table_by_name("pg_idgen generators", sizeof(ByName), TopMemoryContext);
         }
-        const ObjectName object{type.kind, name};
-        const auto* entry = static_cast<ByName*>(hash_search(by_name, &object, HASH_FIND, nullptr));
-        type.last_found = entry != nullptr ? entry->generator : add_generator(type, object);
+        const auto* entry =
+            static_cast<ByName*>(hash_search(type.by_name, &name, HASH_FIND, nullptr));
+        type.last_found = entry != nullptr ? entry->generator : add_generator(type, name);
     }
     return *type.last_found;
 }
@@ -115,6 +94,9 @@ Generator& find_call_generator(GeneratorClass& type, FunctionCallInfo fcinfo) {
 }
 
 void watch_counter(Generator& generator, Oid counter) {
+    if (by_counter == nullptr) {
+        start_watching();
+    }
     auto* entry = static_cast<ByCounter*>(
         hash_search(by_counter, &generator.key.counter, HASH_FIND, nullptr));
     if (entry != nullptr && entry->generator == &generator) {
