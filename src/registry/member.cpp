@@ -243,6 +243,11 @@ void Member::leave() {
     if (store_ == nullptr) {
         return;
     }
+    // Leaving is a report too. A namesake reckons this clock from the last one and the record's
+    // age.
+    if (standing_.lease) {
+        tenure_->last_report = judged_clock();
+    }
     // A draw raises `used` and then looks at the standing again, and we do the reverse. So either
     // it sees that the lease is gone, or we see its time.
     standing_ = {};
@@ -271,6 +276,7 @@ void Member::hand_back(Micros horizon) {
         belongs_to(*entry, tenure_->applicant.name)) {
         NodeRecord record = entry->record;
         record.horizon = horizon;
+        record.last_report = tenure_->last_report.value_or(record.last_report);
         (void)store_->write(number, entry, record, Presence::kAbsent, by);
     }
     is_conversing_ = false;

@@ -89,6 +89,7 @@ def test_second_server_of_a_name_waits_for_the_first_to_go(cluster):
 def test_a_namesake_starts_above_what_the_holder_may_have_drawn_alone(cluster):
     first, second = cluster.member("twin"), cluster.member("twin")
     draw(first)
+    first.execute("SELECT pg_sleep(2)")  # so that its last report is old
     first.stop()  # which hands back a horizon at its last ID
     cluster.service.stop()
     first.start()
@@ -97,8 +98,7 @@ def test_a_namesake_starts_above_what_the_holder_may_have_drawn_alone(cluster):
     cluster.service.start()
     now = second.value("SELECT now()")
     node, time = draw(second)
-    # The holder reaches the registry again within 4 seconds, and draws until then.
-    assert node == 0 and time > max(alone, now) + timedelta(seconds=4)
+    assert node == 0 and time > max(alone, now) + timedelta(seconds=9)
 
 
 def test_sticky_with_the_registry_down(cluster, new_server):
