@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import ROOT, manual, raises_sqlstate, wait_until
+from harness import ROOT, install, manual, raises_sqlstate, wait_until
 from harness.fleet import RedisRoute, count_duplicates, draw_through_faults
 from harness.redis_server import DURABLE, Redis, has_redis_module
 from harness.system import run
@@ -422,9 +422,12 @@ def test_no_free_worker_slot(new_server, redis):
     assert "slot" in status(db, "source_error")
 
 
-def test_a_missing_module_is_named(db, installation):
-    if has_redis_module(installation):
-        pytest.skip("pg_idgen_redis was built")
+@pytest.mark.one_version
+def test_a_missing_module_is_named(new_server):
+    installation = install(variant="without-redis")
+    for module in installation.directory("pkglibdir").glob("pg_idgen_redis.*"):
+        module.unlink()
+    db = new_server(installation=installation).connect()
     with Redis() as redis:
         add_source(db, redis)
         add_tag(db, redis)
