@@ -66,6 +66,13 @@ def test_meta_json_has_what_pgxn_requires():
     assert (ROOT / extension["file"]).is_file() and (ROOT / extension["docfile"]).is_file()
 
 
+def test_meta_json_takes_its_version_from_the_control_file(monkeypatch):
+    monkeypatch.setattr(dist, "version", lambda: "7.1.0")
+    meta = json.loads(dist.stamp_version((ROOT / "META.json").read_text()))
+    assert meta["version"] == meta["provides"]["pg_idgen"]["version"] == "7.1.0"
+    assert meta["meta-spec"]["version"] == "1.0.0"
+
+
 def test_make_without_pg_config_says_what_is_missing():
     result = run("make", f"PG_CONFIG={os.devnull}", check=False, cwd=ROOT)
     assert result.returncode != 0 and "set PG_CONFIG" in result.stderr

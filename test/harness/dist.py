@@ -5,7 +5,7 @@ import re
 import zipfile
 from pathlib import Path
 
-from .system import ROOT, Failure, tracked_files
+from .system import ROOT, tracked_files
 
 
 def version() -> str:
@@ -15,10 +15,17 @@ def version() -> str:
     return ".".join([*text.split("."), "0"][:3])
 
 
+def stamp_version(meta: str) -> str:
+    """META.json, with the version of the control file."""
+    fields = json.loads(meta)
+    fields["version"] = fields["provides"]["pg_idgen"]["version"] = version()
+    return json.dumps(fields, indent=2) + "\n"
+
+
 def write_archive(directory: Path) -> Path:
-    meta = json.loads((ROOT / "META.json").read_text())
-    if {meta["version"], meta["provides"]["pg_idgen"]["version"]} != {version()}:
-        raise Failure(f"META.json must give version {version()}, as pg_idgen.control does")
+    meta = ROOT / "META.json"
+    if (stamped := stamp_version(meta.read_text())) != meta.read_text():
+        meta.write_text(stamped)
     name = f"pg_idgen-{version()}"
     path = directory / f"{name}.zip"
     files = tracked_files()
