@@ -89,4 +89,3 @@ sql/pg_idgen--1.0.sql: $(call sources,sql/1.0/*.sql)
 
 -include $(all_objects:.o=.d)
 -include $(root)/test/targets.mk
--include $(root)/test/demo-cluster.mk

@@ -6,7 +6,7 @@ TEST_PYTHON ?= /usr/bin/python3
 test_python = PYTHONPATH='$(abspath $(root))/test' $(TEST_PYTHON) -u
 
 server_targets := demo psql dist test-regress
-test_targets := test test-unit test-cluster test-sanitize test-versions fuzz
+test_targets := test test-unit test-cluster test-sanitize test-versions fuzz demo-cluster
 package_sets := setup-server setup-test setup-lint setup-all
 
 .PHONY: $(server_targets) $(test_targets) $(package_sets) setup lint bench torture

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Callable
 
 from .demo import demo
+from .demo_cluster import demo_cluster
 from .dist import write_archive
 from .lint import lint
 from .server import Server
@@ -60,6 +61,8 @@ def main(target: str) -> int:
             return psql()
         case "demo":
             demo()
+        case "demo-cluster":
+            demo_cluster()
         case "dist":
             print(write_archive(ROOT))
         case _:

@@ -1,13 +1,9 @@
 """A tour of the ways in which several servers share IDs; "make demo-cluster" runs it."""
 
-import signal
-import sys
-
 from .demo_registry import demo_registry
 from .fleet import HubRoute, RedisRoute, Route, draw_through_faults
 from .installation import install
 from .redis_server import has_redis_module
-from .system import Failure
 
 IDS_PER_ROUTE = 10_000_000
 
@@ -26,13 +22,3 @@ def demo_cluster() -> None:
         print(f"\n{drawn:,} IDs and no duplicate. Each client's IDs kept rising.")
     demo_registry(IDS_PER_ROUTE)
     print("\nThe servers are stopped and their files are removed.")
-
-
-if __name__ == "__main__":
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        demo_cluster()
-    except Failure as failure:
-        sys.exit(str(failure))
-    except KeyboardInterrupt:
-        sys.exit(130)
