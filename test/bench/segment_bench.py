@@ -36,6 +36,22 @@ def _for_each_tag(b: Bench, function: str) -> None:
         )
 
 
+def _another_in_every_row(b: Bench) -> None:
+    """A hundred IDs of each tag in one statement, and the same from the counters as sequences."""
+    for count in (TAGS, TAGS // 10):
+        b.db.execute(
+            f"""CREATE TABLE tenants{count} AS
+                SELECT 'tag' || n % {count} AS tag, ('idgen.seg_tag' || n % {count})::regclass AS seq
+                FROM generate_series(1, {100 * count}) n"""
+        )
+    for draw in ("segment_next(tag)", "nextval(seq)"):
+        many, few = (
+            b.statement(f"SELECT {draw} FROM tenants{count} OFFSET {100 * count}", 100 * count)
+            for count in (TAGS, TAGS // 10)
+        )
+        b.compare(f"{draw}, another in every row: 10,000 / 1,000", many, few)
+
+
 def bench_many_tags(b: Bench) -> None:
     memory = "SELECT generators, bytes FROM idgen.shared_memory()"
     generators_before, bytes_before = b.db.row(memory)
@@ -51,16 +67,7 @@ def bench_many_tags(b: Bench) -> None:
         label = "a draw among 10,000 tags / on a server with one"
         b.compare(label, b.calls(draw), b.calls(draw, session=lone), cost=NOISE, rounds=15)
 
-    rows = 1_000_000
-    b.db.execute(
-        f"""CREATE TABLE tenants AS SELECT 'tag' || n % {TAGS} AS many, 'tag' || n % 1000 AS few
-            FROM generate_series(1, {rows}) n"""
-    )
-    many, few = (
-        b.statement(f"SELECT segment_next({column}) FROM tenants OFFSET {rows}", rows)
-        for column in ("many", "few")
-    )
-    b.compare("another tag in every row: 10,000 tags / 1,000", many, few, rounds=5)
+    _another_in_every_row(b)
 
     _for_each_tag(b, "segment_drop")
     generators_left, _ = b.db.row(memory)
