@@ -19,7 +19,7 @@ EXCEPTION WHEN data_exception OR program_limit_exceeded THEN
 END
 $$;
 COMMENT ON FUNCTION idgen.commented_definition IS
-    'copy of a generator''s definition that its counter''s comment holds';
+    'internal: copy of a generator''s definition that its counter''s comment holds';
 
 CREATE FUNCTION idgen.shared_memory(OUT generators bigint, OUT bytes bigint)
     AS 'MODULE_PATHNAME', 'idgen_shared_memory' LANGUAGE c VOLATILE PARALLEL UNSAFE;

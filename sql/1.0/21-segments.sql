@@ -25,11 +25,12 @@ GRANT SELECT, INSERT ON idgen.segments TO PUBLIC;
 CREATE FUNCTION idgen.check_definition(idgen.segments) RETURNS void
     AS 'MODULE_PATHNAME', 'idgen_check_segment' LANGUAGE c STABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION idgen.check_definition(idgen.segments) IS
-    'raise an error if a tag''s options make no sense';
+    'internal: raise an error if a tag''s options make no sense';
 
 CREATE FUNCTION idgen.store_segment() RETURNS trigger
     AS 'MODULE_PATHNAME', 'idgen_store_segment' LANGUAGE c VOLATILE PARALLEL UNSAFE;
-COMMENT ON FUNCTION idgen.store_segment IS 'check a tag''s definition and put it into effect';
+COMMENT ON FUNCTION idgen.store_segment IS
+    'internal: check a tag''s definition and put it into effect';
 CREATE TRIGGER store BEFORE INSERT OR UPDATE ON idgen.segments
     FOR EACH ROW EXECUTE FUNCTION idgen.store_segment();
 ALTER TABLE idgen.segments ENABLE ALWAYS TRIGGER store;
@@ -105,7 +106,7 @@ CREATE FUNCTION idgen.segment_state(
     OUT ids_left bigint, OUT refills bigint, OUT stalls bigint, OUT last_id bigint,
     OUT source_error text)
     AS 'MODULE_PATHNAME', 'idgen_segment_state' LANGUAGE c VOLATILE STRICT PARALLEL RESTRICTED;
-COMMENT ON FUNCTION idgen.segment_state IS 'live columns of idgen.segment_status';
+COMMENT ON FUNCTION idgen.segment_state IS 'internal: live columns of idgen.segment_status';
 
 CREATE VIEW idgen.segment_status AS
 SELECT d.biz_tag, d.counter, s.max_id, d.step, coalesce(s.current_step, d.step) AS current_step,

@@ -24,12 +24,12 @@ GRANT SELECT, INSERT ON idgen.snowflakes TO PUBLIC;
 CREATE FUNCTION idgen.check_definition(idgen.snowflakes) RETURNS void
     AS 'MODULE_PATHNAME', 'idgen_check_snowflake' LANGUAGE c STABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION idgen.check_definition(idgen.snowflakes) IS
-    'raise an error if a Snowflake generator''s options make no sense';
+    'internal: raise an error if a Snowflake generator''s options make no sense';
 
 CREATE FUNCTION idgen.store_snowflake() RETURNS trigger
     AS 'MODULE_PATHNAME', 'idgen_store_snowflake' LANGUAGE c VOLATILE PARALLEL UNSAFE;
 COMMENT ON FUNCTION idgen.store_snowflake IS
-    'check a Snowflake generator''s definition and put it into effect';
+    'internal: check a Snowflake generator''s definition and put it into effect';
 CREATE TRIGGER store BEFORE INSERT OR UPDATE ON idgen.snowflakes
     FOR EACH ROW EXECUTE FUNCTION idgen.store_snowflake();
 ALTER TABLE idgen.snowflakes ENABLE ALWAYS TRIGGER store;
@@ -139,7 +139,7 @@ CREATE FUNCTION idgen.snowflake_state(
     definition idgen.snowflake_definitions, OUT node int, OUT expires_at timestamptz,
     OUT mark bigint, OUT lead interval, OUT rollbacks bigint, OUT waits bigint, OUT ring_fill bigint)
     AS 'MODULE_PATHNAME', 'idgen_snowflake_state' LANGUAGE c VOLATILE STRICT PARALLEL RESTRICTED;
-COMMENT ON FUNCTION idgen.snowflake_state IS 'live columns of idgen.snowflake_status';
+COMMENT ON FUNCTION idgen.snowflake_state IS 'internal: live columns of idgen.snowflake_status';
 
 CREATE VIEW idgen.snowflake_status AS
 SELECT d.generator, d.layout, d.counter, s.node, s.expires_at, s.mark, s.lead, s.rollbacks, s.waits,

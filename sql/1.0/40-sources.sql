@@ -6,14 +6,14 @@
 
 CREATE FUNCTION idgen.redis_validator(options text[], catalog oid) RETURNS void
     AS 'MODULE_PATHNAME', 'idgen_redis_validator' LANGUAGE c STABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION idgen.redis_validator IS 'check the options of a Redis source';
+COMMENT ON FUNCTION idgen.redis_validator IS 'internal: check the options of a Redis source';
 
 CREATE FOREIGN DATA WRAPPER idgen_redis VALIDATOR idgen.redis_validator;
 COMMENT ON FOREIGN DATA WRAPPER idgen_redis IS 'Redis as a source of ranges for segment tags';
 
 CREATE FUNCTION idgen.postgres_validator(options text[], catalog oid) RETURNS void
     AS 'MODULE_PATHNAME', 'idgen_postgres_validator' LANGUAGE c STABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION idgen.postgres_validator IS 'check the options of a hub';
+COMMENT ON FUNCTION idgen.postgres_validator IS 'internal: check the options of a hub';
 
 CREATE FOREIGN DATA WRAPPER idgen_postgres VALIDATOR idgen.postgres_validator;
 COMMENT ON FOREIGN DATA WRAPPER idgen_postgres IS

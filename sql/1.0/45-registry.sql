@@ -6,7 +6,7 @@ CREATE FUNCTION idgen.registry_nodes(
     OUT node int, OUT name text, OUT assignment text, OUT live boolean,
     OUT last_report timestamptz, OUT horizon timestamptz) RETURNS SETOF record
     AS 'MODULE_PATHNAME', 'idgen_registry_nodes' LANGUAGE c VOLATILE PARALLEL RESTRICTED ROWS 10;
-COMMENT ON FUNCTION idgen.registry_nodes IS 'rows of idgen.nodes';
+COMMENT ON FUNCTION idgen.registry_nodes IS 'internal: rows of idgen.nodes';
 
 CREATE VIEW idgen.nodes AS
 SELECT node, name, assignment, live, last_report, horizon FROM idgen.registry_nodes();
@@ -99,7 +99,7 @@ CREATE FUNCTION idgen.registry_time(microseconds bigint) RETURNS timestamptz
     LANGUAGE sql STABLE STRICT PARALLEL SAFE
     RETURN timestamptz 'epoch' + microseconds / 1000000 * interval '1 s'
                                + microseconds % 1000000 * interval '1 us';
-COMMENT ON FUNCTION idgen.registry_time IS 'instant so many microseconds after 1970';
+COMMENT ON FUNCTION idgen.registry_time IS 'internal: instant so many microseconds after 1970';
 
 CREATE FUNCTION idgen.registry_write(
     number int, seen_version bigint, session int, name text, assignment text, holder bigint,

@@ -7,7 +7,7 @@
 --
 
 CREATE TYPE idgen.finding AS (severity text, object text, problem text, hint text);
-COMMENT ON TYPE idgen.finding IS 'a row of idgen.health';
+COMMENT ON TYPE idgen.finding IS 'internal: a row of idgen.health';
 
 -- Reading one of these would wait for the transaction that is dropping it.
 CREATE FUNCTION idgen.locked_counters() RETURNS SETOF oid

@@ -1,6 +1,7 @@
 """Every example in the manual runs, and does what the manual says."""
 
 import ast
+import re
 
 import pytest
 
@@ -35,6 +36,29 @@ def test_other_examples_are_run_by_the_test_that_they_name(page):
             assert block.name in fetched, f"{block.place}: {block.test} does not use it"
         elif page.name != "development.md":
             assert block.language not in ("python", "java"), f"{block.place}: no test runs it"
+
+
+MEMBERS = """
+    SELECT coalesce(o.name, (SELECT proname FROM pg_proc WHERE oid = objid)),
+           obj_description(objid, classid::regclass::name)
+    FROM pg_depend, pg_identify_object(classid, objid, 0) o
+    WHERE deptype = 'e' AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'pg_idgen')
+      AND o.type IN ('function', 'aggregate', 'view', 'table', 'sequence', 'type',
+                     'foreign-data wrapper')
+      AND NOT EXISTS (SELECT FROM pg_type WHERE oid = objid AND (typelem <> 0 OR typrelid IN (
+          SELECT oid FROM pg_class WHERE relkind <> 'c')))"""
+
+
+def test_everything_has_a_comment_and_is_internal_or_in_the_manual(db):
+    db.execute("LOAD 'pg_idgen'")
+    settings = db.rows("SELECT name, short_desc FROM pg_settings WHERE name LIKE 'idgen.%%'")
+    comments = db.rows(MEMBERS) + settings
+    assert {"segment_next", "health", "ulid", "idgen.node_id"} <= dict(comments).keys()
+    assert [name for name, comment in comments if not comment] == []
+
+    text = "".join(page.read_text() for page in manual.pages())
+    public = [name for name, comment in comments if not comment.startswith("internal:")]
+    assert [name for name in public if not re.search(rf"\b{re.escape(name)}\b", text)] == []
 
 
 def sql(text, mark="", output=None):
