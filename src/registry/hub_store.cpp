@@ -1,4 +1,5 @@
 // A registry on a hub, whose side of it is in sql/1.0/45-registry.sql.
+#include "core/ascii.h"
 #include "registry/store.h"
 #include "remote/hub_connection.h"
 #include "server/clock.h"

@@ -3,6 +3,7 @@
 //   PATH/nodes/NUMBER  the record
 //   PATH/live/NUMBER   ephemeral: it shows that the holder is alive
 //   PATH/clock         written to learn ZooKeeper's time, which it has no call for
+#include "core/ascii.h"
 #include "core/registry/address.h"
 #include "registry/store.h"
 #include "registry/zookeeper_client.h"

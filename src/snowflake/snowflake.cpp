@@ -1,7 +1,7 @@
 #include "snowflake/snowflake.h"
 
+#include "core/ascii.h"
 #include "core/snowflake/mark.h"
-#include "core/snowflake/scanner.h"
 #include "generator/counter.h"
 #include "generator/durability.h"
 #include "server/clock.h"

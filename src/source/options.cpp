@@ -3,8 +3,7 @@
 
 #include <libpq-fe.h>
 
-#include <charconv>
-
+#include "core/ascii.h"
 #include "server/datum.h"
 
 namespace idgen {
@@ -30,10 +29,7 @@ bool is_one_of(std::string_view name, std::initializer_list<std::string_view> na
 }
 
 void require_whole(const Option& option, int min, int max) {
-    int number = 0;
-    const char* end = option.value + strlen(option.value);
-    const auto [stop, error] = std::from_chars(option.value, end, number);
-    if (error != std::errc() || stop != end || number < min || number > max) {
+    if (!parse_integer(option.value, min, max)) {
         refuse_value(option.name, option.value,
                      psprintf("It must be a whole number from %d to %d.", min, max));
     }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/snowflake/scanner.h"
+#include "core/ascii.h"
 
 namespace idgen::registry {
 namespace {

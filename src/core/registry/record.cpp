@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "core/ascii.h"
+
 namespace idgen::registry {
 namespace {
 
@@ -80,17 +82,6 @@ Assignment parse_assignment(std::string_view text) {
     // The last name stands for every other text too.
     const auto* found = std::find(kAssignments.begin(), kAssignments.end() - 1, text);
     return static_cast<Assignment>(found - kAssignments.begin());
-}
-
-std::optional<std::int64_t> parse_integer(std::string_view text, std::int64_t least,
-                                          std::int64_t most) {
-    std::int64_t value = 0;
-    const char* end = text.data() + text.size();
-    const auto [stop, error] = std::from_chars(text.data(), end, value);
-    if (error != std::errc() || stop != end || value < least || value > most) {
-        return std::nullopt;
-    }
-    return value;
 }
 
 std::string_view format_record(const NodeRecord& record, RecordText& text) {

@@ -71,8 +71,4 @@ std::string_view format_local_record(const LocalRecord& local, RecordText& text)
 NodeRecord parse_record(std::string_view text);
 std::optional<LocalRecord> parse_local_record(std::string_view text);
 
-// The whole of the text, as a number from `least` to `most`.
-std::optional<std::int64_t> parse_integer(std::string_view text, std::int64_t least = INT64_MIN,
-                                          std::int64_t most = INT64_MAX);
-
 }  // namespace idgen::registry

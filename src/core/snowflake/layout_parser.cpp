@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "core/ascii.h"
 #include "core/snowflake/scanner.h"
 
 namespace idgen {

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <chrono>
+
+#include "core/ascii.h"
 
 namespace idgen {
 namespace {
@@ -91,25 +92,8 @@ std::optional<Micros> parse_zone(std::string_view text) {
 
 }  // namespace
 
-std::string_view trim(std::string_view text) {
-    constexpr std::string_view kSpace = " \t\n\r\f\v";
-    take_run(text, kSpace);
-    return {text.data(), text.find_last_not_of(kSpace) + 1};
-}
-
-bool equals_in_any_case(std::string_view text, std::string_view lower) {
-    return std::equal(text.begin(), text.end(), lower.begin(), lower.end(), [](char a, char b) {
-        return (a >= 'A' && a <= 'Z' ? a - 'A' + 'a' : a) == b;
-    });
-}
-
 std::optional<std::int64_t> parse_whole_number(std::string_view text) {
-    std::int64_t value = 0;
-    if (text.find_first_not_of(kDigits) != std::string_view::npos ||
-        std::from_chars(text.data(), text.data() + text.size(), value).ec != std::errc()) {
-        return std::nullopt;
-    }
-    return value;
+    return text.starts_with('-') ? std::nullopt : parse_integer(text);
 }
 
 std::optional<Micros> parse_duration(std::string_view text) {

@@ -1,4 +1,4 @@
-// Reading the words, numbers, durations and instants in a layout's text.
+// Reading the numbers, durations and instants in a layout's text.
 #pragma once
 
 #include <optional>
@@ -7,11 +7,6 @@
 #include "core/micros.h"
 
 namespace idgen {
-
-std::string_view trim(std::string_view text);
-
-// `lower` is in lower case.
-bool equals_in_any_case(std::string_view text, std::string_view lower);
 
 // Each takes the whole of a trimmed text.
 std::optional<std::int64_t> parse_whole_number(std::string_view text);

@@ -1,16 +1,9 @@
 #include "core/source/grant.h"
 
-#include <charconv>
+#include "core/ascii.h"
 
 namespace idgen {
 namespace {
-
-std::optional<std::int64_t> parse_whole(std::string_view text) {
-    std::int64_t value = 0;
-    const char* end = text.data() + text.size();
-    const auto [stop, error] = std::from_chars(text.data(), end, value);
-    return error == std::errc() && stop == end ? std::optional(value) : std::nullopt;
-}
 
 Answer granted_if_usable(const SourceOrder& order, Grant grant) {
     return {grant.usable_for(order) ? Answer::kGranted : Answer::kExhausted, grant};
@@ -37,8 +30,8 @@ Answer judge_key_move(const SourceOrder& order, std::string_view reply) {
     if (space == std::string_view::npos) {
         return {Answer::kMalformed};
     }
-    const auto before = parse_whole(reply.substr(0, space));
-    const auto after = parse_whole(reply.substr(space + 1));
+    const auto before = parse_integer(reply.substr(0, space));
+    const auto after = parse_integer(reply.substr(space + 1));
     if (!before || !after || *after < *before) {
         return {Answer::kMalformed};
     }
@@ -53,9 +46,9 @@ Answer judge_key_move(const SourceOrder& order, std::string_view reply) {
 
 Answer judge_hub_range(const SourceOrder& order, std::string_view first, std::string_view last,
                        std::string_view delta) {
-    const auto low = parse_whole(first);
-    const auto high = parse_whole(last);
-    const auto gap = parse_whole(delta);
+    const auto low = parse_integer(first);
+    const auto high = parse_integer(last);
+    const auto gap = parse_integer(delta);
     if (!low || !high || !gap || *low < 0 || *high < *low || *gap < 1 ||
         (*high - *low) % *gap != 0) {
         return {Answer::kMalformed};

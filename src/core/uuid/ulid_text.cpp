@@ -55,7 +55,7 @@ constexpr Digits kHex("0123456789ABCDEF", "");
 constexpr std::array<std::string_view, 9> kSpaces = {
     " ", "\t", "\n", "\r", "\v", "\f", "\xC2\xA0", "\xE2\x80\x8B", "\xEF\xBB\xBF"};
 
-std::string_view trim(std::string_view text) {
+std::string_view trim_any_space(std::string_view text) {
     for (std::size_t before = 0; before != text.size();) {
         before = text.size();
         for (const std::string_view space : kSpaces) {
@@ -141,7 +141,7 @@ ParsedUlid parse_ulid(std::string_view text) {
     // Nearly all input has no space around it, and is spared the search.
     std::optional<Id128> id = read_either(text);
     if (!id) {
-        text = trim(text);
+        text = trim_any_space(text);
         id = read_either(text);
     }
     return id ? ParsedUlid{Status::kOk, *id, text, 0} : diagnose(text);
