@@ -156,7 +156,7 @@ CREATE OPERATOR CLASS ulid_ops DEFAULT FOR TYPE ulid USING btree AS
 -- Skip scans arrived in 18.
 DO $$
 BEGIN
-    IF current_setting('server_version_num')::int >= 180000 THEN
+    IF pg_catalog.current_setting('server_version_num')::int >= 180000 THEN
         CREATE FUNCTION ulid_skipsupport(internal) RETURNS void
             AS 'uuid_skipsupport' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
         COMMENT ON FUNCTION ulid_skipsupport(internal) IS 'skip support';

@@ -1,3 +1,9 @@
+
+-- Views and SQL function bodies bind their names now. Whoever may create objects in the extension's
+-- schema could have put an operator there that matches better than the built-in one. So from here
+-- to the end of the script that schema is off the path, and its objects are named in full.
+SET LOCAL search_path = pg_catalog, pg_temp;
+
 --
 -- What both kinds of generator share
 --

@@ -35,53 +35,64 @@ CREATE TRIGGER store BEFORE INSERT OR UPDATE ON idgen.segments
     FOR EACH ROW EXECUTE FUNCTION idgen.store_segment();
 ALTER TABLE idgen.segments ENABLE ALWAYS TRIGGER store;
 
-CREATE FUNCTION segment_create(
+CREATE FUNCTION @extschema@.segment_create(
     tag text, step bigint = 1000, start bigint = 1, max_value bigint = NULL, delta bigint = 1,
     remainder bigint = 0, max_step bigint = 1000000, prefetch_at float8 = 0.1, cache bigint = 1,
     source text = NULL, if_not_exists boolean = false, description text = NULL) RETURNS void
     AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE;
-COMMENT ON FUNCTION segment_create IS 'create a segment tag';
+COMMENT ON FUNCTION @extschema@.segment_create(
+    text, bigint, bigint, bigint, bigint, bigint, bigint, float8, bigint, text, boolean, text) IS
+    'create a segment tag';
 
-CREATE FUNCTION segment_alter(
+CREATE FUNCTION @extschema@.segment_alter(
     tag text, step bigint = NULL, max_value bigint = NULL, delta bigint = NULL,
     remainder bigint = NULL, max_step bigint = NULL, prefetch_at float8 = NULL, cache bigint = NULL,
     source text = NULL, description text = NULL) RETURNS void
     AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE;
-COMMENT ON FUNCTION segment_alter IS 'change the given options of a segment tag';
+COMMENT ON FUNCTION @extschema@.segment_alter(
+    text, bigint, bigint, bigint, bigint, bigint, float8, bigint, text, text) IS
+    'change the given options of a segment tag';
 
-CREATE FUNCTION segment_drop(tag text, if_exists boolean = false, force boolean = false) RETURNS void
+CREATE FUNCTION @extschema@.segment_drop(
+    tag text, if_exists boolean = false, force boolean = false) RETURNS void
     AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE;
-COMMENT ON FUNCTION segment_drop IS 'drop a segment tag and its counter';
+COMMENT ON FUNCTION @extschema@.segment_drop(text, boolean, boolean) IS
+    'drop a segment tag and its counter';
 
-CREATE FUNCTION segment_grant(tag text, grantee text) RETURNS void
+CREATE FUNCTION @extschema@.segment_grant(tag text, grantee text) RETURNS void
     AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE;
-COMMENT ON FUNCTION segment_grant IS 'let a role, or public, draw from a segment tag';
+COMMENT ON FUNCTION @extschema@.segment_grant(text, text) IS
+    'let a role, or public, draw from a segment tag';
 
-CREATE FUNCTION segment_revoke(tag text, grantee text) RETURNS void
+CREATE FUNCTION @extschema@.segment_revoke(tag text, grantee text) RETURNS void
     AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE;
-COMMENT ON FUNCTION segment_revoke IS 'take away the right to draw from a segment tag';
+COMMENT ON FUNCTION @extschema@.segment_revoke(text, text) IS
+    'take away the right to draw from a segment tag';
 
-CREATE FUNCTION segment_next(tag text) RETURNS bigint
+CREATE FUNCTION @extschema@.segment_next(tag text) RETURNS bigint
     AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
-COMMENT ON FUNCTION segment_next IS 'next ID of a segment tag';
+COMMENT ON FUNCTION @extschema@.segment_next(text) IS 'next ID of a segment tag';
 
-CREATE FUNCTION segment_currval(tag text) RETURNS bigint
+CREATE FUNCTION @extschema@.segment_currval(tag text) RETURNS bigint
     AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
-COMMENT ON FUNCTION segment_currval IS 'last ID that this connection drew from a segment tag';
+COMMENT ON FUNCTION @extschema@.segment_currval(text) IS
+    'last ID that this connection drew from a segment tag';
 
-CREATE FUNCTION segment_batch(tag text, count bigint) RETURNS SETOF bigint
+CREATE FUNCTION @extschema@.segment_batch(tag text, count bigint) RETURNS SETOF bigint
     AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
-COMMENT ON FUNCTION segment_batch IS 'next IDs of a segment tag';
+COMMENT ON FUNCTION @extschema@.segment_batch(text, bigint) IS 'next IDs of a segment tag';
 
-CREATE FUNCTION segment_reserve(
+CREATE FUNCTION @extschema@.segment_reserve(
     tag text, count bigint, above bigint = NULL,
     OUT first_id bigint, OUT last_id bigint, OUT delta bigint)
     AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE;
-COMMENT ON FUNCTION segment_reserve IS 'durable range of IDs for a client or another server';
+COMMENT ON FUNCTION @extschema@.segment_reserve(text, bigint, bigint) IS
+    'durable range of IDs for a client or another server';
 
-CREATE FUNCTION segment_advance(tag text, past bigint) RETURNS void
+CREATE FUNCTION @extschema@.segment_advance(tag text, past bigint) RETURNS void
     AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE;
-COMMENT ON FUNCTION segment_advance IS 'make every later ID of a segment tag come above this one';
+COMMENT ON FUNCTION @extschema@.segment_advance(text, bigint) IS
+    'make every later ID of a segment tag come above this one';
 
 CREATE VIEW idgen.segment_definitions AS
 SELECT s.*, idgen.counter('segment', s.biz_tag) AS counter

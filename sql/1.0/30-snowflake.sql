@@ -41,80 +41,95 @@ GRANT USAGE ON SEQUENCE idgen.snow_default TO PUBLIC;
 -- So that a database's owner can dump and restore it.
 GRANT SELECT, UPDATE ON SEQUENCE idgen.snow_default TO pg_database_owner;
 
-CREATE FUNCTION snowflake_create(
+CREATE FUNCTION @extschema@.snowflake_create(
     generator text, layout text = 'default', on_clock_rollback text = 'offset',
     max_wait interval = '5 s', max_drift interval = NULL, reserve_ahead interval = '1 s',
     spread boolean = true, cached boolean = false, ring_size bigint = 8, refill_below float8 = 0.5,
     refresh_after interval = '2 s', if_not_exists boolean = false, description text = NULL)
     RETURNS void
     AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE;
-COMMENT ON FUNCTION snowflake_create IS 'create a Snowflake generator';
+COMMENT ON FUNCTION @extschema@.snowflake_create(
+    text, text, text, interval, interval, interval, boolean, boolean, bigint, float8, interval,
+    boolean, text) IS 'create a Snowflake generator';
 
-CREATE FUNCTION snowflake_alter(
+CREATE FUNCTION @extschema@.snowflake_alter(
     generator text, on_clock_rollback text = NULL, max_wait interval = NULL,
     max_drift interval = NULL, reserve_ahead interval = NULL, spread boolean = NULL,
     cached boolean = NULL, ring_size bigint = NULL, refill_below float8 = NULL,
     refresh_after interval = NULL, description text = NULL) RETURNS void
     AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE;
-COMMENT ON FUNCTION snowflake_alter IS 'change the given options of a Snowflake generator';
+COMMENT ON FUNCTION @extschema@.snowflake_alter(
+    text, text, interval, interval, interval, boolean, boolean, bigint, float8, interval, text) IS
+    'change the given options of a Snowflake generator';
 
-CREATE FUNCTION snowflake_drop(generator text, if_exists boolean = false, force boolean = false)
-    RETURNS void
+CREATE FUNCTION @extschema@.snowflake_drop(
+    generator text, if_exists boolean = false, force boolean = false) RETURNS void
     AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE;
-COMMENT ON FUNCTION snowflake_drop IS 'drop a Snowflake generator and its counter';
+COMMENT ON FUNCTION @extschema@.snowflake_drop(text, boolean, boolean) IS
+    'drop a Snowflake generator and its counter';
 
-CREATE FUNCTION snowflake_grant(generator text, grantee text) RETURNS void
+CREATE FUNCTION @extschema@.snowflake_grant(generator text, grantee text) RETURNS void
     AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE;
-COMMENT ON FUNCTION snowflake_grant IS 'let a role, or public, draw from a Snowflake generator';
+COMMENT ON FUNCTION @extschema@.snowflake_grant(text, text) IS
+    'let a role, or public, draw from a Snowflake generator';
 
-CREATE FUNCTION snowflake_revoke(generator text, grantee text) RETURNS void
+CREATE FUNCTION @extschema@.snowflake_revoke(generator text, grantee text) RETURNS void
     AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE;
-COMMENT ON FUNCTION snowflake_revoke IS 'take away the right to draw from a Snowflake generator';
+COMMENT ON FUNCTION @extschema@.snowflake_revoke(text, text) IS
+    'take away the right to draw from a Snowflake generator';
 
-CREATE FUNCTION snowflake_nextval(generator text = 'default') RETURNS bigint
+CREATE FUNCTION @extschema@.snowflake_nextval(generator text = 'default') RETURNS bigint
     AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
-COMMENT ON FUNCTION snowflake_nextval IS 'next ID of a Snowflake generator';
+COMMENT ON FUNCTION @extschema@.snowflake_nextval(text) IS 'next ID of a Snowflake generator';
 
-CREATE FUNCTION snowflake_currval(generator text = 'default') RETURNS bigint
+CREATE FUNCTION @extschema@.snowflake_currval(generator text = 'default') RETURNS bigint
     AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
-COMMENT ON FUNCTION snowflake_currval IS
+COMMENT ON FUNCTION @extschema@.snowflake_currval(text) IS
     'last ID that this connection drew from a Snowflake generator';
 
-CREATE FUNCTION snowflake_batch(count bigint, generator text = 'default') RETURNS SETOF bigint
+CREATE FUNCTION @extschema@.snowflake_batch(
+    count bigint, generator text = 'default') RETURNS SETOF bigint
     AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
-COMMENT ON FUNCTION snowflake_batch IS 'next IDs of a Snowflake generator';
+COMMENT ON FUNCTION @extschema@.snowflake_batch(bigint, text) IS
+    'next IDs of a Snowflake generator';
 
-CREATE FUNCTION snowflake_advance(generator text, past bigint, force boolean = false) RETURNS void
+CREATE FUNCTION @extschema@.snowflake_advance(
+    generator text, past bigint, force boolean = false) RETURNS void
     AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE;
-COMMENT ON FUNCTION snowflake_advance IS
+COMMENT ON FUNCTION @extschema@.snowflake_advance(text, bigint, boolean) IS
     'make every later ID of a Snowflake generator come above this one';
 
-CREATE FUNCTION snowflake_layout(generator text) RETURNS text
+CREATE FUNCTION @extschema@.snowflake_layout(generator text) RETURNS text
     AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION snowflake_layout IS 'layout of a Snowflake generator';
+COMMENT ON FUNCTION @extschema@.snowflake_layout(text) IS 'layout of a Snowflake generator';
 
-CREATE FUNCTION snowflake_decode(
+CREATE FUNCTION @extschema@.snowflake_decode(
     id bigint, layout text = 'default', OUT created_at timestamptz, OUT node int,
     OUT datacenter int, OUT worker int, OUT sequence int, OUT rollbacks int)
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION snowflake_decode IS 'fields of a Snowflake ID';
+COMMENT ON FUNCTION @extschema@.snowflake_decode(bigint, text) IS 'fields of a Snowflake ID';
 
-CREATE FUNCTION snowflake_compose(
-    created_at timestamptz, node bigint, sequence bigint = 0, layout text = 'default') RETURNS bigint
+CREATE FUNCTION @extschema@.snowflake_compose(
+    created_at timestamptz, node bigint, sequence bigint = 0, layout text = 'default')
+    RETURNS bigint
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION snowflake_compose IS 'Snowflake ID with these fields';
+COMMENT ON FUNCTION @extschema@.snowflake_compose(timestamptz, bigint, bigint, text) IS
+    'Snowflake ID with these fields';
 
-CREATE FUNCTION snowflake_timestamp(id bigint, layout text = 'default') RETURNS timestamptz
+CREATE FUNCTION @extschema@.snowflake_timestamp(
+    id bigint, layout text = 'default') RETURNS timestamptz
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION snowflake_timestamp IS 'time in a Snowflake ID';
+COMMENT ON FUNCTION @extschema@.snowflake_timestamp(bigint, text) IS 'time in a Snowflake ID';
 
-CREATE FUNCTION snowflake_min(at timestamptz, layout text = 'default') RETURNS bigint
+CREATE FUNCTION @extschema@.snowflake_min(at timestamptz, layout text = 'default') RETURNS bigint
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION snowflake_min IS 'lowest Snowflake ID of the tick that holds this time';
+COMMENT ON FUNCTION @extschema@.snowflake_min(timestamptz, text) IS
+    'lowest Snowflake ID of the tick that holds this time';
 
-CREATE FUNCTION snowflake_max(at timestamptz, layout text = 'default') RETURNS bigint
+CREATE FUNCTION @extschema@.snowflake_max(at timestamptz, layout text = 'default') RETURNS bigint
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION snowflake_max IS 'highest Snowflake ID of the tick that holds this time';
+COMMENT ON FUNCTION @extschema@.snowflake_max(timestamptz, text) IS
+    'highest Snowflake ID of the tick that holds this time';
 
 CREATE VIEW idgen.snowflake_definitions AS
 SELECT s.*, idgen.counter('snowflake', s.generator) AS counter
@@ -137,7 +152,8 @@ COMMENT ON VIEW idgen.snowflake_definitions IS
 
 CREATE FUNCTION idgen.snowflake_state(
     definition idgen.snowflake_definitions, OUT node int, OUT expires_at timestamptz,
-    OUT mark bigint, OUT lead interval, OUT rollbacks bigint, OUT waits bigint, OUT ring_fill bigint)
+    OUT mark bigint, OUT lead interval, OUT rollbacks bigint, OUT waits bigint,
+    OUT ring_fill bigint)
     AS 'MODULE_PATHNAME', 'idgen_snowflake_state' LANGUAGE c VOLATILE STRICT PARALLEL RESTRICTED;
 COMMENT ON FUNCTION idgen.snowflake_state IS 'internal: live columns of idgen.snowflake_status';
 

@@ -21,5 +21,6 @@ COMMENT ON FOREIGN DATA WRAPPER idgen_postgres IS
 
 CREATE FUNCTION idgen.source_init(tag text, past bigint = 0) RETURNS void
     AS 'MODULE_PATHNAME', 'idgen_source_init' LANGUAGE c VOLATILE PARALLEL UNSAFE;
-COMMENT ON FUNCTION idgen.source_init IS 'create the Redis key of a segment tag, or move it forward';
+COMMENT ON FUNCTION idgen.source_init IS
+    'create the Redis key of a segment tag, or move it forward';
 

@@ -55,39 +55,45 @@ GRANT SELECT ON idgen.keys TO PUBLIC;
 -- What takes a key is STABLE: an index scan can use its result, yet no plan keeps it. The functions
 -- with an alphabet are not strict, because a NULL alphabet stands for base 62.
 
-CREATE FUNCTION id_mask(id bigint, key text, bits bigint DEFAULT 63) RETURNS bigint
+CREATE FUNCTION @extschema@.id_mask(id bigint, key text, bits bigint DEFAULT 63) RETURNS bigint
     AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE COST 10;
-COMMENT ON FUNCTION id_mask IS 'an ID of that many bits, permuted by FF1 under a masking key';
+COMMENT ON FUNCTION @extschema@.id_mask(bigint, text, bigint) IS
+    'an ID of that many bits, permuted by FF1 under a masking key';
 
-CREATE FUNCTION id_unmask(id bigint, key text, bits bigint DEFAULT 63) RETURNS bigint
+CREATE FUNCTION @extschema@.id_unmask(id bigint, key text, bits bigint DEFAULT 63) RETURNS bigint
     AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE COST 10;
-COMMENT ON FUNCTION id_unmask IS 'the inverse of id_mask';
+COMMENT ON FUNCTION @extschema@.id_unmask(bigint, text, bigint) IS 'the inverse of id_mask';
 
-CREATE FUNCTION base62_encode(id bigint, width bigint DEFAULT 0) RETURNS text
+CREATE FUNCTION @extschema@.base62_encode(id bigint, width bigint DEFAULT 0) RETURNS text
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION base62_encode IS 'an ID in the digits 0-9A-Za-z, padded with zeros to a width';
+COMMENT ON FUNCTION @extschema@.base62_encode(bigint, bigint) IS
+    'an ID in the digits 0-9A-Za-z, padded with zeros to a width';
 
-CREATE FUNCTION base62_decode(code text) RETURNS bigint
+CREATE FUNCTION @extschema@.base62_decode(code text) RETURNS bigint
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION base62_decode IS 'the inverse of base62_encode';
+COMMENT ON FUNCTION @extschema@.base62_decode(text) IS 'the inverse of base62_encode';
 
-CREATE FUNCTION short_code_encode(
+CREATE FUNCTION @extschema@.short_code_encode(
     id bigint, key text, length bigint DEFAULT 7, alphabet text DEFAULT NULL) RETURNS text
     AS 'MODULE_PATHNAME' LANGUAGE c STABLE CALLED ON NULL INPUT PARALLEL SAFE COST 10;
-COMMENT ON FUNCTION short_code_encode IS
+COMMENT ON FUNCTION @extschema@.short_code_encode(bigint, text, bigint, text) IS
     'an ID as a code of that length, permuted by FF1 under a masking key';
 
-CREATE FUNCTION short_code_decode(code text, key text, alphabet text DEFAULT NULL) RETURNS bigint
-    AS 'MODULE_PATHNAME' LANGUAGE c STABLE CALLED ON NULL INPUT PARALLEL SAFE COST 10;
-COMMENT ON FUNCTION short_code_decode IS 'the inverse of short_code_encode';
-
-CREATE FUNCTION short_code_try_decode(
+CREATE FUNCTION @extschema@.short_code_decode(
     code text, key text, alphabet text DEFAULT NULL) RETURNS bigint
     AS 'MODULE_PATHNAME' LANGUAGE c STABLE CALLED ON NULL INPUT PARALLEL SAFE COST 10;
-COMMENT ON FUNCTION short_code_try_decode IS 'short_code_decode, but NULL for a malformed code';
+COMMENT ON FUNCTION @extschema@.short_code_decode(text, text, text) IS
+    'the inverse of short_code_encode';
 
-CREATE FUNCTION short_code(
+CREATE FUNCTION @extschema@.short_code_try_decode(
+    code text, key text, alphabet text DEFAULT NULL) RETURNS bigint
+    AS 'MODULE_PATHNAME' LANGUAGE c STABLE CALLED ON NULL INPUT PARALLEL SAFE COST 10;
+COMMENT ON FUNCTION @extschema@.short_code_try_decode(text, text, text) IS
+    'short_code_decode, but NULL for a malformed code';
+
+CREATE FUNCTION @extschema@.short_code(
     tag text, key text, length bigint DEFAULT 7, alphabet text DEFAULT NULL) RETURNS text
     AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE CALLED ON NULL INPUT PARALLEL UNSAFE COST 10;
-COMMENT ON FUNCTION short_code IS 'the short code of the next ID of a segment tag';
+COMMENT ON FUNCTION @extschema@.short_code(text, text, bigint, text) IS
+    'the short code of the next ID of a segment tag';
 

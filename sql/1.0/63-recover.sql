@@ -34,7 +34,8 @@ BEGIN
             'WHERE %1$s BETWEEN 0 AND 9223372036854775807', id, filled.relation)))[1];
     END IF;
 
-    SELECT answer[1], answer[2] INTO highest, stored FROM idgen.query_as_owner(filled.relation, format(
+    SELECT answer[1], answer[2] INTO highest, stored
+    FROM idgen.query_as_owner(filled.relation, format(
         'SELECT ARRAY[max(id)::bigint, count(id)] FROM (SELECT %s AS id FROM %s OFFSET 0) ids',
         id, filled.relation)) answer;
     -- A code that the tag did not make, such as a vanity link, decodes to a random ID, and an

@@ -52,6 +52,23 @@ BEGIN
     END LOOP;
 END $$"""
 
+# No built-in operator takes these pairs of types, so one in any schema would be the better match.
+CLOSER_OPERATORS = """
+DO $$
+DECLARE
+    types regtype[] := '{oid,regclass,regnamespace,regtype,text,name,int4,int8,numeric,interval}';
+    pair record;
+    symbol text;
+BEGIN
+    FOR pair IN SELECT * FROM unnest(types) a, unnest(types) b LOOP
+        EXECUTE format('CREATE FUNCTION trap(%s, %s) RETURNS boolean RETURN true', pair.a, pair.b);
+        FOREACH symbol IN ARRAY '{=,<>,<,>,+,-,*,/,||}'::text[] LOOP
+            EXECUTE format('CREATE OPERATOR %s (FUNCTION = trap, LEFTARG = %s, RIGHTARG = %s)',
+                           symbol, pair.a, pair.b);
+        END LOOP;
+    END LOOP;
+END $$"""
+
 NAMES = [
     "x; GRANT owner TO stranger; --",
     "x'; GRANT owner TO stranger; --",
@@ -103,6 +120,23 @@ def test_no_function_runs_what_search_path_or_pg_temp_offers(server, db, strange
         assert not db.value("SELECT is_called FROM trap.sprung"), call
     for control in ("SELECT 1 + 1", "SELECT lower('A')", "TABLE pg_class", "SELECT ''::text"):
         assert "trapped" in attempt(victim, control)[1]
+
+
+def test_installing_binds_nothing_that_was_in_the_schema_before(server, db):
+    names = db.column("""SELECT DISTINCT proname::text FROM pg_proc
+                         WHERE pronamespace = 'public'::regnamespace""")
+    server.create_database("prepared", extension=False)
+    session = server.connect(dbname="prepared")
+    session.execute("GRANT CREATE ON SCHEMA public TO stranger; SET ROLE stranger")
+    session.execute(CLOSER_OPERATORS)
+    for name in names:
+        session.execute(f"CREATE FUNCTION public.{name}(point) RETURNS int RETURN 1")
+    session.execute("CREATE FUNCTION format(text, text) RETURNS text RETURN 'trapped'")
+
+    session.execute("RESET ROLE; BEGIN; CREATE EXTENSION pg_idgen")
+    assert session.value("SHOW search_path") == '"$user", public'
+    session.execute("COMMIT; SET search_path = pg_catalog; DROP OWNED BY stranger CASCADE")
+    assert session.rows("TABLE idgen.health") == []
 
 
 def test_no_function_acts_as_its_definer_without_a_search_path(db):
