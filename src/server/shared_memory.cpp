@@ -8,14 +8,20 @@ static_assert(std::atomic<std::int64_t>::is_always_lock_free);
 
 constexpr auto kSingletons = static_cast<std::size_t>(Singleton::kCount);
 
-// The only memory with a fixed name. Before 17 it must fit the server's spare space.
+// The only memory with a fixed name. No release may change that name, its size or the place of
+// `layout`. Before 17 it must fit the server's spare space.
+constexpr Size kAnchorSize = 256;
+
 struct Anchor {
-    LWLock lock;  // guards the rest
-    int tranche;
-    bool has_area;
-    dsa_handle area;
-    std::array<dsa_pointer, kSingletons> singletons;
+    int layout = kSharedLayout;
+    LWLock lock{};  // guards the rest
+    int tranche = 0;
+    bool has_area = false;
+    dsa_handle area{};
+    std::array<dsa_pointer, kSingletons> singletons{};
 };
+
+static_assert(sizeof(Anchor) <= kAnchorSize);
 
 Anchor* anchor = nullptr;
 dsa_area* area = nullptr;
@@ -50,9 +56,15 @@ dsa_area* shared_area() {
     if (area != nullptr) {
         return area;
     }
+    anchor = static_cast<Anchor*>(attach_named_memory("pg_idgen", kAnchorSize, initialize_anchor));
+    if (anchor->layout != kSharedLayout) {
+        ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                errmsg("another release of pg_idgen has been in use since the server started"),
+                errdetail("Its shared memory has layout %d, and this library needs %d.",
+                          anchor->layout, kSharedLayout),
+                errhint("Restart the server."));
+    }
     MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
-    anchor =
-        static_cast<Anchor*>(attach_named_memory("pg_idgen", sizeof(Anchor), initialize_anchor));
     LWLockRegisterTranche(anchor->tranche, "pg_idgen");
 
     LWLockAcquire(&anchor->lock, LW_EXCLUSIVE);

@@ -6,8 +6,9 @@ import re
 
 import pytest
 
+import harness
 import sample
-from harness import ROOT
+from harness import ROOT, raises_sqlstate
 
 FIRST_VERSION = "1.0"
 MEMBERS = """
@@ -95,6 +96,24 @@ def test_an_edited_script_is_noticed(scripts, tmp_path):
     assert changed_scripts(checksums, scripts) == []
     (tmp_path / name).write_bytes(text.replace(b"DEFAULT 1000,", b"DEFAULT 2000,"))
     assert changed_scripts(checksums, tmp_path) == [name]
+
+
+@pytest.mark.one_version
+def test_a_library_refuses_the_shared_memory_of_another_layout(new_server):
+    edit = ("src/server/shared_memory.h", "kSharedLayout = ", "kSharedLayout = 1 + ")
+    library = harness.install(variant="layout", edits=(edit,)).directory("pkglibdir") / "pg_idgen"
+    server = new_server()
+    server.execute(
+        f"CREATE FUNCTION new_v7() RETURNS uuid AS '{library}', 'idgen_uuid_v7' LANGUAGE c"
+    )
+    old, new = server.connect(), server.connect()
+    first = old.value("SELECT uuid_v7()")
+    for _ in range(2):
+        with raises_sqlstate("55000", "Restart the server"):
+            new.execute("SELECT new_v7()")
+    assert old.value("SELECT uuid_v7()") > first
+    server.restart()
+    assert server.value("SELECT new_v7()") > first
 
 
 ADDITION = "CREATE FUNCTION idgen.added() RETURNS int LANGUAGE sql IMMUTABLE RETURN 1;\n"
