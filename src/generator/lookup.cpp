@@ -41,7 +41,10 @@ void on_relation_change(Datum /*argument*/, Oid relation) {
     }
 }
 
+// What can fail comes before by_counter is set, so that the next call tries again.
 void start_watching() {
+    RegisterXactCallback([](XactEvent, void*) { unbind_all_generators(); }, nullptr);
+
     constexpr long kInitialSize = 16;
     HASHCTL options{};
     options.keysize = sizeof(Oid);
@@ -50,7 +53,6 @@ void start_watching() {
 
     CacheRegisterRelcacheCallback(on_relation_change, 0);
     watch_roles([](Datum, int, uint32) { unbind_all_generators(); });
-    RegisterXactCallback([](XactEvent, void*) { unbind_all_generators(); }, nullptr);
 }
 
 Generator* add_generator(const GeneratorClass& type, std::string_view name) {

@@ -12,19 +12,21 @@ namespace {
 
 // Counts the events after which a key may be gone, unlocked or forbidden: a change to a relation or
 // a role, and the end of a transaction or the abort of a part of one.
-std::uint64_t upheavals = 0;
+std::uint64_t upheavals = 1;
 
 void start_counting_upheavals() {
-    if (upheavals != 0) {
+    static bool has_started = false;
+    if (has_started) {
         return;
     }
-    upheavals = 1;
-    CacheRegisterRelcacheCallback([](Datum, Oid) { ++upheavals; }, 0);
-    watch_roles([](Datum, int, uint32) { ++upheavals; });
+    // These two can fail, and the next call must then try again.
     RegisterXactCallback([](XactEvent, void*) { ++upheavals; }, nullptr);
     RegisterSubXactCallback([](SubXactEvent event, SubTransactionId, SubTransactionId,
                                void*) { upheavals += event == SUBXACT_EVENT_ABORT_SUB ? 1 : 0; },
                             nullptr);
+    has_started = true;
+    CacheRegisterRelcacheCallback([](Datum, Oid) { ++upheavals; }, 0);
+    watch_roles([](Datum, int, uint32) { ++upheavals; });
 }
 
 // While these stay the same, a key that was read and authorized still is. A change to the row
