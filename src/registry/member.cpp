@@ -243,9 +243,10 @@ void Member::leave() {
     if (store_ == nullptr) {
         return;
     }
-    // Leaving is a report too. A namesake reckons this clock from the last one and the record's
-    // age.
-    if (standing_.lease) {
+    // Handing back is a report, and needs a clock that has passed: a namesake reckons this server's
+    // time from its last report and the age of the record.
+    const bool can_report = standing_.lease.has_value();
+    if (can_report) {
         tenure_->last_report = judged_clock();
     }
     // A draw raises `used` and then looks at the standing again, and we do the reverse. So either
@@ -256,7 +257,7 @@ void Member::leave() {
         lease->before = std::min(lease->before, std::max(lease->after, shared_->used.load() + 1));
         const Micros horizon = std::max(lease->before, lease->after);
         (void)save(lease->number, own_record(tenure_->last_report.value_or(0), horizon));
-        if (!is_conversing_ && store_->is_open() && PostmasterIsAlive()) {
+        if (can_report && !is_conversing_ && store_->is_open() && PostmasterIsAlive()) {
             hand_back(horizon);
         }
     }
