@@ -42,9 +42,7 @@ int errhint_full() {
 // a short write leaves at any value.
 void explain_refused_segment(void* /*argument*/) {
     errcontext("allocating shared memory for pg_idgen");
-    const int sqlstate = geterrcode();
-    if (sqlstate == ERRCODE_INTERNAL_ERROR ||
-        ERRCODE_TO_CATEGORY(sqlstate) == ERRCODE_INSUFFICIENT_RESOURCES) {
+    if (ERRCODE_TO_CATEGORY(geterrcode()) != ERRCODE_OPERATOR_INTERVENTION) {
         errcode(ERRCODE_OUT_OF_MEMORY);
         errhint_full();
     }

@@ -1,6 +1,9 @@
 """Full shared memory is a clear error, and harms no generator that is in use."""
 
+import pytest
+
 from harness import raises_sqlstate, system
+from harness.redis_server import Redis, has_redis_module
 
 TAGS = 4000
 SETTINGS = {
@@ -19,11 +22,16 @@ def limit_files(session, size):
     system.run("prlimit", f"--pid={session.pid}", f"--fsize={size}:", **system.server_user())
 
 
-def test_full_shared_memory(new_server):
+@pytest.fixture
+def server(new_server):
     server = new_server(SETTINGS)
     for first in range(0, TAGS, 500):
         server.execute("SELECT segment_create('t' || n) FROM generate_series(%s::int, %s::int) n",
                        first, first + 499)
+    return server
+
+
+def test_full_shared_memory(server):
     server.execute("SELECT segment_create('old', step => 1)")
     draws = "SELECT segment_next('old'), snowflake_nextval(), uuid_v7()"
     session = server.connect()
@@ -58,3 +66,26 @@ def test_full_shared_memory(new_server):
     limit_files(session, "unlimited")
     assert session.value("SELECT segment_next(%s)", f"t{fitted + 1}") == 1
     assert session.value("SELECT segment_next('old')") > before[0]
+
+
+def test_no_room_for_a_request_to_a_source(server):
+    if not has_redis_module(server.installation):
+        pytest.skip("pg_idgen_redis was not built")
+    with Redis() as redis:
+        session = server.connect()
+        session.execute(f"""
+            CREATE SERVER r FOREIGN DATA WRAPPER idgen_redis OPTIONS ({redis.options});
+            SELECT segment_create('remote', source => 'r'), segment_advance('remote', 0)""")
+        server.execute("CHECKPOINT")
+        limit_files(session, 500_000)
+        with raises_sqlstate("53200"):
+            for number in range(TAGS):
+                session.value(TOUCH, f"t{number}")
+
+        # The error is raised under the lock that its clean-up needs.
+        for call in ("idgen.source_init('remote')", "segment_next('remote')"):
+            with raises_sqlstate("53200", "pg_idgen"):
+                session.execute(f"SELECT {call}")
+        limit_files(session, "unlimited")
+        session.execute("SELECT idgen.source_init('remote', 41)")
+        assert session.value("SELECT segment_next('remote')") == 42
