@@ -1,4 +1,5 @@
-// A registry on a hub, whose side of it is in sql/1.0/45-registry.sql.
+// A registry on a hub, whose side of it is in sql/1.0/45-registry.sql. Calls give the exact
+// types, which no overload that a user of the hub has created can match better.
 #include "core/ascii.h"
 #include "registry/store.h"
 #include "remote/hub_connection.h"
@@ -16,7 +17,7 @@ class HubStore final : public Store {
         is_garbled_ = false;
         return hub_.connect(address, WaitFor::kRegistry, deadline) &&
                query("SET client_encoding = 'UTF8'", {}, deadline) &&
-               query("SELECT idgen.registry_attach($1, $2)",
+               query("SELECT idgen.registry_attach($1::int, $2::int)",
                      {decimal(session_), decimal(kSessionTimeout / kMillisecond)}, deadline);
     }
 
@@ -30,7 +31,7 @@ class HubStore final : public Store {
         Survey survey;
         survey.asked_at = monotonic_clock();
         if (!query("SELECT clock, number, version, written_at, is_live, name, assignment, holder, "
-                   "place, last_report, steady_since, horizon FROM idgen.registry_read($1)",
+                   "place, last_report, steady_since, horizon FROM idgen.registry_read($1::int)",
                    {own ? decimal(*own) : nullptr}, deadline)) {
             return std::nullopt;
         }
@@ -48,13 +49,15 @@ class HubStore final : public Store {
 
     Written write(std::int64_t number, const Entry* seen, const NodeRecord& record,
                   Presence presence, Micros deadline) override {
-        if (!query("SELECT idgen.registry_write($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
-                   {decimal(number), seen != nullptr ? decimal(seen->version) : nullptr,
-                    presence == Presence::kLive ? decimal(session_) : nullptr, record.name.c_str(),
-                    assignment_name(record.assignment), decimal(record.holder),
-                    decimal(record.place), decimal(record.last_report),
-                    decimal(record.steady_since), decimal(record.horizon)},
-                   deadline)) {
+        if (!query(
+                "SELECT idgen.registry_write($1::int, $2::bigint, $3::int, $4::pg_catalog.text, "
+                "$5::pg_catalog.text, $6::bigint, $7::bigint, $8::bigint, $9::bigint, $10::bigint)",
+                {decimal(number), seen != nullptr ? decimal(seen->version) : nullptr,
+                 presence == Presence::kLive ? decimal(session_) : nullptr, record.name.c_str(),
+                 assignment_name(record.assignment), decimal(record.holder), decimal(record.place),
+                 decimal(record.last_report), decimal(record.steady_since),
+                 decimal(record.horizon)},
+                deadline)) {
             return Written::kFailed;
         }
         return text(0, 0) == "t" ? Written::kYes : Written::kConflict;
