@@ -7,6 +7,7 @@ CREATE DOMAIN small AS int DEFAULT segment_next('wide');
 CREATE TABLE t (
     big bigint DEFAULT segment_next('wide'), "Int" int DEFAULT segment_next('wide'), domain small,
     digits numeric(10) DEFAULT segment_next('wide'), text text DEFAULT segment_next('wide'),
+    ten varchar(10) DEFAULT segment_next('wide'),
     masked bigint DEFAULT id_mask(segment_next('wide'), 'k', 31),
     code text DEFAULT short_code_encode(segment_next('wide'), 'k', 6));
 SELECT segment_advance('limited', 800), segment_advance('wide', 1717986917);
@@ -63,6 +64,11 @@ SELECT snowflake_drop('short'), snowflake_drop('ahead'), snowflake_drop('spoiled
 TABLE idgen.health;
 RESET idgen.node_id;
 SELECT segment_drop('by node');
+
+-- A function that could stand in for one of ours
+CREATE FUNCTION idgen.skip_ahead(ids int, duration text) RETURNS int RETURN 0;
+TABLE idgen.health;
+DROP FUNCTION idgen.skip_ahead(int, text);
 
 -- Logical replication
 SET client_min_messages = error;

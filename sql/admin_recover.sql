@@ -82,6 +82,18 @@ RESET ROLE;
 SELECT idgen.query_as_owner('readable', 'SELECT ARRAY[length(current_user)::bigint]');
 SELECT idgen.query_as_owner('readable', 'SELECT 1');
 DROP TABLE unreadable, secured, readable;
+
+-- A child counts for its parent, unless another generator fills it.
+SELECT segment_create('parent'), segment_create('own ids');
+CREATE TABLE parent (id bigint DEFAULT segment_next('parent'));
+CREATE TABLE other_default (id bigint DEFAULT segment_next('own ids')) INHERITS (parent);
+CREATE TABLE no_default (id bigint);
+ALTER TABLE no_default INHERIT parent;
+INSERT INTO other_default VALUES (9000);
+INSERT INTO no_default VALUES (30);
+SELECT * FROM idgen.resync();
+DROP TABLE no_default, other_default, parent;
+
 BEGIN READ ONLY;
 SELECT * FROM idgen.resync();
 ROLLBACK;

@@ -4,7 +4,7 @@
 --
 -- They all run with the caller's rights and a pinned search_path. Others may create functions in
 -- schema idgen and in the extension's schema, so every call of a function there passes exactly the
--- declared types, which no overload can match better.
+-- declared types, which no overload can match better. That rules out polymorphic ones.
 --
 
 CREATE FUNCTION idgen.require_arguments(arguments jsonb) RETURNS void
@@ -42,6 +42,33 @@ CREATE FUNCTION idgen.may_advance(counter regclass) RETURNS boolean
            AND has_sequence_privilege('idgen.snow_default'::regclass, 'UPDATE');
 COMMENT ON FUNCTION idgen.may_advance IS 'internal: may the caller advance this generator?';
 
+CREATE FUNCTION idgen.table_family(root regclass) RETURNS SETOF oid
+    LANGUAGE sql STABLE STRICT PARALLEL SAFE ROWS 10
+BEGIN ATOMIC
+    WITH RECURSIVE family(relid) AS (
+        SELECT root::oid
+        UNION
+        SELECT inhrelid FROM family JOIN pg_catalog.pg_inherits ON inhparent = relid)
+    SELECT relid FROM family;
+END;
+COMMENT ON FUNCTION idgen.table_family IS 'internal: a table with all its partitions or children';
+
+CREATE FUNCTION idgen.query_as_owner(relation regclass, query text) RETURNS bigint[]
+    AS 'MODULE_PATHNAME', 'idgen_query_as_owner' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION idgen.query_as_owner IS
+    'internal: run a query as a table''s owner, for a caller who may SET ROLE to that owner';
+
+-- One table at a time, since a partition may have another owner than its parent.
+CREATE FUNCTION idgen.query_each(tables oid[], query text) RETURNS SETOF bigint[]
+    LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE ROWS 10
+BEGIN ATOMIC
+    SELECT idgen.query_as_owner(
+        oid::regclass, format('WITH source AS (TABLE ONLY %s) %s', oid::regclass, query))
+    FROM pg_class WHERE oid = ANY (tables) AND NOT pg_is_other_temp_schema(relnamespace);
+END;
+COMMENT ON FUNCTION idgen.query_each IS
+    'internal: run a query on each table, under the name "source", as that table''s owner';
+
 CREATE FUNCTION idgen.highest_of_type(type_id oid, modifier int) RETURNS numeric
     LANGUAGE sql STABLE STRICT PARALLEL SAFE
 BEGIN ATOMIC
@@ -57,7 +84,10 @@ BEGIN ATOMIC
         -- The modifier holds the precision, and the scale as an 11-bit signed number.
         WHEN 'numeric'::regtype THEN CASE WHEN typmod >= 4 THEN
             trunc(10::numeric ^ (((typmod - 4) >> 16) - (((typmod - 4) & 2047) # 1024) + 1024)) - 1
-        END END)
+        END
+        WHEN 'varchar'::regtype THEN
+            CASE WHEN typmod - 4 BETWEEN 1 AND 18 THEN trunc(10::numeric ^ (typmod - 4)) - 1 END
+        END)
     FROM bases;
 END;
 COMMENT ON FUNCTION idgen.highest_of_type IS
@@ -99,6 +129,15 @@ WHERE r.relkind IN ('r', 'p', 'f', 'v') AND NOT pg_is_other_temp_schema(r.relnam
 COMMENT ON VIEW idgen.filled_columns IS
     'internal: columns whose own default, or whose domain''s, draws from a generator';
 GRANT SELECT ON idgen.filled_columns TO PUBLIC;
+
+CREATE FUNCTION idgen.highest_that_fits(filled idgen.filled_columns) RETURNS float8
+    LANGUAGE sql STABLE PARALLEL SAFE
+    RETURN greatest(1, least(1e19, CASE
+        WHEN (filled).holds_id THEN
+            least(1e19, idgen.highest_of_type((filled).type_id, (filled).type_modifier))::float8
+        ELSE (filled).capacity - 1 END));
+COMMENT ON FUNCTION idgen.highest_that_fits IS
+    'internal: the highest ID that a column''s type, mask or short code can hold';
 
 -- Someone who may not advance a generator can still find that there is no need to.
 CREATE FUNCTION idgen.require_passed(kind text, name text, past bigint) RETURNS void

@@ -3,11 +3,6 @@
 -- Moving generators forward after a load, a failover or a restore
 --
 
-CREATE FUNCTION idgen.query_as_owner(relation regclass, query text) RETURNS bigint[]
-    AS 'MODULE_PATHNAME', 'idgen_query_as_owner' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
-COMMENT ON FUNCTION idgen.query_as_owner IS
-    'internal: run a query as a table''s owner, for a caller who may SET ROLE to that owner';
-
 CREATE FUNCTION idgen.highest_stored(filled idgen.filled_columns) RETURNS bigint
     LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE
     SET search_path = pg_catalog, pg_temp SET row_security = off AS $$
@@ -15,6 +10,7 @@ DECLARE
     id text := filled.id_expression;
     owner oid := (SELECT relowner FROM pg_class WHERE oid = filled.relation);
     counter regclass := idgen.counter(filled.kind, filled.name);
+    tables oid[] := ARRAY(SELECT idgen.table_family(filled.relation));
     highest bigint;
     stored bigint;
     believable numeric;
@@ -27,23 +23,30 @@ BEGIN
     IF filled.holds_id AND (SELECT typcategory <> 'N' FROM pg_type WHERE oid = filled.type_id) THEN
         id := format('substring(%s::text COLLATE "C" FROM ''^ *([0-9]{1,19}) *$'')::numeric', id);
     END IF;
+    -- Unlike a partition, a child is filled by its own default, which may be another generator's.
+    IF cardinality(tables) > 1
+       AND (SELECT relkind = 'r' FROM pg_class WHERE oid = filled.relation) THEN
+        tables := ARRAY(
+            SELECT unnest(tables) EXCEPT
+            SELECT relation::oid FROM idgen.filled_columns WHERE column_name = filled.column_name
+            GROUP BY relation HAVING NOT bool_or((kind, name) = (filled.kind, filled.name)));
+    END IF;
     IF NOT filled.is_permuted THEN
         -- No ID is negative or beyond bigint. This form lets an index give the answer.
-        RETURN (idgen.query_as_owner(filled.relation, format(
-            'SELECT ARRAY[floor(max(%1$s)::numeric)::bigint] FROM %2$s '
-            'WHERE %1$s BETWEEN 0 AND 9223372036854775807', id, filled.relation)))[1];
+        RETURN (SELECT max(answer[1]) FROM idgen.query_each(tables, format(
+            'SELECT ARRAY[floor(max(%1$s)::numeric)::bigint] FROM source '
+            'WHERE %1$s BETWEEN 0 AND 9223372036854775807', id)) answer);
     END IF;
 
-    SELECT answer[1], answer[2] INTO highest, stored
-    FROM idgen.query_as_owner(filled.relation, format(
-        'SELECT ARRAY[max(id)::bigint, count(id)] FROM (SELECT %s AS id FROM %s OFFSET 0) ids',
-        id, filled.relation)) answer;
+    SELECT max(answer[1]), sum(answer[2]) INTO highest, stored
+    FROM idgen.query_each(tables, format(
+        'SELECT ARRAY[max(id)::bigint, count(id)] FROM (SELECT %s AS id FROM source OFFSET 0) ids',
+        id)) answer;
     -- A code that the tag did not make, such as a vanity link, decodes to a random ID, and an
     -- advance past that could use up the tag. snowflake_advance() has a guard of its own.
     IF filled.kind = 'segment' THEN
-        SELECT s.max_id + (1000000 + 100 * stored::numeric) * coalesce(d.delta, 1) INTO believable
-        FROM idgen.segment_state(filled.name) s, idgen.commented_definition(
-            NULL::idgen.segments, idgen.counter(filled.kind, filled.name)) d;
+        SELECT max_id + (1000000 + 100 * stored::numeric) * delta INTO believable
+        FROM idgen.segment_status WHERE biz_tag = filled.name;
     END IF;
     IF highest > believable THEN
         RAISE data_exception USING MESSAGE = format(

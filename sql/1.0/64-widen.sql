@@ -19,6 +19,13 @@ BEGIN ATOMIC
           AND (objid, objsubid) = ((target).attrelid, (target).attnum)
           AND (refobjid, refobjsubid) = ((target).attrelid, 0)
         UNION ALL
+        -- The server would rebuild the parent's index without dropping this key first.
+        SELECT format('Foreign key %I of %s refers to this partition alone.',
+                      conname, conrelid::regclass)
+        FROM pg_catalog.pg_constraint JOIN pg_catalog.pg_inherits ON inhrelid = conindid
+        WHERE contype = 'f' AND conparentid = 0 AND confrelid = (target).attrelid
+          AND (target).attnum = ANY (confkey)
+        UNION ALL
         SELECT format('It is used by %s.', pg_describe_object(classid, objid, objsubid))
         FROM pg_catalog.pg_depend
         WHERE refclassid = 'pg_class'::regclass

@@ -5,120 +5,6 @@
 -- The work is planned as a list of statements, and then run, so a dry run shows just what runs.
 --
 
-CREATE FUNCTION idgen.table_family(root regclass) RETURNS SETOF oid
-    LANGUAGE sql STABLE STRICT PARALLEL SAFE ROWS 10
-BEGIN ATOMIC
-    WITH RECURSIVE family(relid) AS (
-        SELECT root::oid
-        UNION
-        SELECT inhrelid FROM family JOIN pg_catalog.pg_inherits ON inhparent = relid)
-    SELECT relid FROM family;
-END;
-COMMENT ON FUNCTION idgen.table_family IS 'internal: a table with all its partitions or children';
-
-CREATE FUNCTION idgen.column_sequence(target pg_attribute) RETURNS regclass
-    LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    own_default text := (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef
-                         WHERE (adrelid, adnum) = (target.attrelid, target.attnum));
-    subject text := format('column %s.%I', target.attrelid::regclass, target.attname);
-    sequence regclass;
-    child regclass;
-BEGIN
-    IF target.attidentity <> '' THEN
-        sequence := pg_get_serial_sequence(target.attrelid::regclass::text, target.attname);
-    ELSE
-        sequence := replace(
-            substring(own_default FROM '^nextval\(''((?:[^'']|'''')*)''::regclass\)$'),
-            '''''', '''');
-    END IF;
-    IF sequence IS NULL THEN
-        RAISE object_not_in_prerequisite_state USING
-            MESSAGE = format('%s is not a serial or identity column', subject),
-            DETAIL = coalesce('Its default is ' || own_default || '.', 'It has no default.');
-    END IF;
-
-    SELECT a.attrelid INTO child
-    FROM idgen.table_family(target.attrelid::regclass) relid
-    JOIN pg_attribute a ON (a.attrelid, a.attname) = (relid, target.attname)
-    JOIN pg_attrdef d ON (d.adrelid, d.adnum) = (a.attrelid, a.attnum)
-    WHERE pg_get_expr(d.adbin, d.adrelid) IS DISTINCT FROM own_default;
-    IF FOUND THEN
-        RAISE feature_not_supported USING MESSAGE = format('cannot convert %s', subject),
-            DETAIL = format('Table %s inherits it, but has another default.', child),
-            HINT = 'Drop that default first.';
-    END IF;
-    RETURN sequence;
-END
-$$;
-COMMENT ON FUNCTION idgen.column_sequence IS 'internal: the sequence that fills a column';
-
-CREATE FUNCTION idgen.role_name(role oid) RETURNS text LANGUAGE sql STABLE STRICT PARALLEL SAFE
-    RETURN CASE role WHEN 0 THEN 'public' ELSE pg_get_userbyid(role)::text END;
-COMMENT ON FUNCTION idgen.role_name IS 'internal: the name of a grantee';
-
--- DROP IDENTITY takes the sequence with it, so leave a copy, such as a serial column has.
-CREATE FUNCTION idgen.plan_drop_identity(
-    target pg_attribute, sequence regclass, last_value bigint, is_called boolean) RETURNS SETOF text
-    LANGUAGE sql STABLE PARALLEL SAFE
-BEGIN ATOMIC
-    SELECT statement
-    FROM pg_catalog.pg_sequence s JOIN pg_catalog.pg_class c ON c.oid = s.seqrelid, unnest(ARRAY[
-        format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY',
-               (target).attrelid::regclass, (target).attname),
-        format('CREATE %sSEQUENCE %s AS %s INCREMENT %s MINVALUE %s MAXVALUE %s '
-               'START %s CACHE %s%s',
-               CASE c.relpersistence WHEN 'u' THEN 'UNLOGGED ' WHEN 't' THEN 'TEMP ' END,
-               sequence, seqtypid::regtype, seqincrement, seqmin, seqmax, seqstart, seqcache,
-               CASE WHEN seqcycle THEN ' CYCLE' END),
-        format('SELECT pg_catalog.setval(%L, %s, %s)', sequence, last_value, is_called::text),
-        format('ALTER SEQUENCE %s OWNER TO %I', sequence, pg_get_userbyid(c.relowner)),
-        format('ALTER SEQUENCE %s OWNED BY %s.%I',
-               sequence, (target).attrelid::regclass, (target).attname),
-        format('COMMENT ON SEQUENCE %s IS ', sequence)
-            || quote_literal(obj_description(c.oid, 'pg_class'))]
-        || ARRAY(SELECT format('GRANT %s ON SEQUENCE %s TO %I%s', privilege_type, sequence,
-                               idgen.role_name(grantee),
-                               CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END)
-                 FROM aclexplode(c.relacl) WHERE grantee <> c.relowner)
-        ) WITH ORDINALITY statements(statement, place)
-    WHERE s.seqrelid = sequence AND statement IS NOT NULL ORDER BY place;
-END;
-COMMENT ON FUNCTION idgen.plan_drop_identity IS
-    'internal: statements that leave an identity column with an unused copy of its sequence';
-
--- A serial column needs a right on its sequence. An identity column needs none, so there it is
--- whoever may insert: into the table, a child, or a view of either.
-CREATE FUNCTION idgen.inserting_roles(target pg_attribute, sequence regclass) RETURNS SETOF oid
-    LANGUAGE sql STABLE PARALLEL SAFE ROWS 10
-BEGIN ATOMIC
-    WITH RECURSIVE doors(relid) AS (
-        SELECT * FROM idgen.table_family((target).attrelid::regclass)
-        WHERE (target).attidentity <> ''
-        UNION
-        SELECT w.ev_class FROM doors
-        JOIN pg_catalog.pg_depend d ON (d.refclassid, d.refobjid, d.classid)
-                                       = ('pg_class'::regclass, relid, 'pg_rewrite'::regclass)
-        JOIN pg_catalog.pg_rewrite w ON w.oid = d.objid
-        WHERE pg_relation_is_updatable(w.ev_class, true) & 8 <> 0)
-    SELECT grantee
-    FROM pg_catalog.pg_class c, aclexplode(coalesce(c.relacl, acldefault('s', c.relowner)))
-    WHERE c.oid = sequence AND privilege_type IN ('USAGE', 'UPDATE')
-    UNION
-    SELECT grantee FROM doors JOIN pg_catalog.pg_class c ON c.oid = relid,
-         aclexplode(coalesce(c.relacl, acldefault('r', c.relowner)))
-    WHERE privilege_type = 'INSERT'
-    UNION
-    SELECT grantee FROM doors JOIN pg_catalog.pg_attribute a ON a.attrelid = relid,
-         aclexplode(a.attacl)
-    WHERE privilege_type = 'INSERT' AND NOT a.attisdropped
-    UNION
-    -- Its members may call nextval() on any sequence, but have USAGE on none.
-    SELECT roleid FROM pg_catalog.pg_auth_members WHERE roleid = to_regrole('pg_write_all_data');
-END;
-COMMENT ON FUNCTION idgen.inserting_roles IS
-    'internal: the roles that may have a column filled from its sequence';
-
 -- An interleaved sequence stays interleaved, and the tag goes to the owner of the table if it can.
 CREATE FUNCTION idgen.plan_new_tag(
     target pg_attribute, tag text, past bigint, delta bigint, member bigint) RETURNS SETOF text
@@ -145,6 +31,26 @@ END
 $$;
 COMMENT ON FUNCTION idgen.plan_new_tag IS 'internal: statements that create a column''s tag';
 
+-- An advance cannot be undone, so it must leave the tag of use to every column that it fills.
+CREATE FUNCTION idgen.require_room(tag text, past bigint) RETURNS void
+    LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    obstacle text := coalesce(
+        (SELECT format('Its max_value is %s.', max_value) FROM idgen.segment_definitions
+         WHERE biz_tag = tag AND max_value <= past),
+        (SELECT min(format('It also fills column %s.%I, which cannot hold such IDs.',
+                           f.relation, f.column_name) COLLATE "C")
+         FROM idgen.filled_columns f
+         WHERE (f.kind, f.name) = ('segment', tag) AND idgen.highest_that_fits(f) <= past));
+BEGIN
+    IF obstacle IS NOT NULL THEN
+        RAISE sequence_generator_limit_exceeded USING DETAIL = obstacle,
+            MESSAGE = format('%s has no room above %s', idgen.describe('segment', tag), past);
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION idgen.require_room IS 'internal: refuse an advance that would use up a tag';
+
 CREATE FUNCTION idgen.plan_advance(kind text, name text, past bigint) RETURNS SETOF text
     LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -152,8 +58,10 @@ BEGIN
         PERFORM idgen.require_passed(kind, name, past);
         RETURN;
     END IF;
-    -- snowflake_advance() would refuse too, but only after the tables were rewritten.
-    IF kind = 'snowflake' THEN
+    IF kind = 'segment' THEN
+        PERFORM idgen.require_room(name, past);
+    ELSE
+        -- snowflake_advance() would refuse too, but only after the tables were rewritten.
         PERFORM FROM idgen.snowflake_status s
         WHERE s.generator = name AND past > s.mark
           AND @extschema@.snowflake_timestamp(past, s.layout) > clock_timestamp() + '1 day';
@@ -203,20 +111,32 @@ DECLARE
     options pg_sequence := (SELECT s FROM pg_sequence s WHERE seqrelid = sequence);
     counter regclass := idgen.counter(kind, name);
     state record;
+    stored bigint;
     past bigint;
     needed numeric := 9223372036854775807;
     advance text[];
 BEGIN
-    EXECUTE format('SELECT last_value, is_called, (SELECT max(%I) FROM %s)::bigint AS stored '
-                   'FROM %s', target.attname, target.attrelid::regclass, sequence) INTO state;
+    EXECUTE format('SELECT last_value, is_called FROM %s', sequence) INTO state;
+    SELECT max(answer[1]) INTO stored FROM idgen.query_each(
+        ARRAY(SELECT idgen.table_family(target.attrelid::regclass)),
+        format('SELECT ARRAY[max(%I)::bigint] FROM source', target.attname)) answer;
     -- Rows may have been deleted, so all that the sequence has given counts as well.
-    past := greatest(0, state.stored, CASE WHEN options.seqincrement < 0 THEN options.seqstart
-                                           ELSE state.last_value - (NOT state.is_called)::int END);
+    past := greatest(0, stored, CASE WHEN options.seqincrement < 0 THEN options.seqstart
+                                     ELSE state.last_value - (NOT state.is_called)::int END);
     IF counter IS NULL THEN
         RETURN QUERY SELECT idgen.plan_new_tag(
             target, name, past, greatest(options.seqincrement, 1), state.last_value);
     ELSE
         advance := ARRAY(SELECT idgen.plan_advance(kind, name, past));
+        IF kind = 'segment' AND options.seqincrement > 1 AND NOT EXISTS (
+            SELECT FROM idgen.segment_definitions d
+            WHERE d.biz_tag = name AND d.delta = options.seqincrement
+              AND (d.remainder = -1 OR mod(state.last_value::numeric - d.remainder, d.delta) = 0))
+        THEN
+            RAISE WARNING '% does not keep the increment and remainder of sequence %',
+                idgen.describe(kind, name), sequence
+                USING HINT = 'If they keep servers apart, give them to it with segment_alter().';
+        END IF;
     END IF;
 
     RETURN QUERY

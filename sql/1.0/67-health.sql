@@ -20,13 +20,19 @@ BEGIN ATOMIC
 END;
 COMMENT ON FUNCTION idgen.locked_counters IS 'internal: relations that others have locked';
 
+-- Its names are bound now, so a monitoring role needs no USAGE on the extension's schema.
+CREATE FUNCTION idgen.first_id(layout text, node int) RETURNS bigint
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN @extschema@.snowflake_compose(
+        @extschema@.snowflake_timestamp(0::bigint, layout), node::bigint, 0::bigint, layout);
+COMMENT ON FUNCTION idgen.first_id IS 'internal: the lowest ID of a node, which must fit';
+
 CREATE FUNCTION idgen.check_snowflake(definition idgen.snowflake_definitions)
     RETURNS SETOF idgen.finding
     LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     object text := idgen.describe('snowflake', definition.generator);
     state record;
-    epoch timestamptz;
 BEGIN
     state := idgen.snowflake_state(definition);
     IF state.expires_at < clock_timestamp() + '2 years' THEN
@@ -42,10 +48,8 @@ BEGIN
             'Check the clock. After an advance or a burst, wait: '
             'IDs stay unique, but their times are ahead until the clock catches up.';
     END IF;
-    epoch := @extschema@.snowflake_timestamp(0::bigint, definition.layout);
     BEGIN
-        PERFORM @extschema@.snowflake_compose(
-            epoch, state.node::bigint, 0::bigint, definition.layout);
+        PERFORM idgen.first_id(definition.layout, state.node);
     EXCEPTION WHEN numeric_value_out_of_range THEN
         RETURN QUERY SELECT 'error', object,
             format('node number %s does not fit its layout', state.node),
@@ -89,9 +93,7 @@ BEGIN ATOMIC
            CASE WHEN f.holds_id THEN 'Widen the column, and those that refer to it, to bigint.'
                 ELSE 'Give its default longer codes or more bits.' END
     FROM idgen.filled_columns f JOIN tags t ON (f.kind, f.name) = ('segment', t.biz_tag),
-    LATERAL (SELECT greatest(1, CASE WHEN f.holds_id
-                 THEN least(idgen.highest_of_type(f.type_id, f.type_modifier), 1e19)::float8
-                 ELSE least(f.capacity - 1, 1e19) END)) room(highest)
+         idgen.highest_that_fits(f) room(highest)
     -- The tag's own row covers a column that is as wide as the tag.
     WHERE room.highest < 9223372036854775807 AND t.max_id > 0.8 * room.highest;
 END;
@@ -144,6 +146,19 @@ BEGIN ATOMIC
     WHERE relnamespace = 'idgen'::regnamespace AND relkind = 'S' AND relpersistence = 'u';
 END;
 COMMENT ON FUNCTION idgen.check_counters IS 'internal: a part of idgen.health';
+
+CREATE FUNCTION idgen.check_functions() RETURNS SETOF idgen.finding
+    LANGUAGE sql VOLATILE PARALLEL UNSAFE
+BEGIN ATOMIC
+    SELECT 'warning', format('function %s', p.oid::regprocedure),
+           'it is no part of pg_idgen, but could be called in place of a function that is',
+           'Drop it, or move it to another schema.'
+    FROM pg_catalog.pg_proc p
+    WHERE pronamespace = 'idgen'::regnamespace AND NOT EXISTS (
+        SELECT FROM pg_catalog.pg_depend
+        WHERE (classid, objid, deptype) = ('pg_proc'::regclass, p.oid, 'e'));
+END;
+COMMENT ON FUNCTION idgen.check_functions IS 'internal: a part of idgen.health';
 
 CREATE FUNCTION idgen.check_publications() RETURNS SETOF idgen.finding
     LANGUAGE sql VOLATILE PARALLEL UNSAFE
@@ -230,8 +245,8 @@ CREATE FUNCTION idgen.findings() RETURNS SETOF idgen.finding
 DECLARE
     subject text;
 BEGIN
-    FOREACH subject IN ARRAY
-        ARRAY['snowflakes', 'segments', 'defaults', 'counters', 'publications', 'node', 'registry']
+    FOREACH subject IN ARRAY ARRAY['snowflakes', 'segments', 'defaults', 'counters', 'functions',
+                                   'publications', 'node', 'registry']
     LOOP
         BEGIN
             RETURN QUERY EXECUTE format('SELECT * FROM idgen.%I()', 'check_' || subject);

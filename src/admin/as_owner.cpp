@@ -20,6 +20,8 @@ IDGEN_FUNCTION(idgen_query_as_owner) {
 
     Datum result = 0;
     run_as_owner(PG_GETARG_OID(0), SECURITY_NOFORCE_RLS, [&] {
+        // Under any isolation level, a row that has been committed holds an ID that is taken.
+        PushActiveSnapshot(GetLatestSnapshot());
         SPI_connect();
         if (SPI_execute(query, true, 0) != SPI_OK_SELECT || SPI_processed != 1 ||
             SPI_gettypeid(SPI_tuptable->tupdesc, 1) != INT8ARRAYOID) {
@@ -31,6 +33,7 @@ IDGEN_FUNCTION(idgen_query_as_owner) {
             result = SPI_datumTransfer(result, false, -1);
         }
         SPI_finish();
+        PopActiveSnapshot();
     });
     return result;
 }

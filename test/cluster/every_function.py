@@ -59,6 +59,7 @@ BY_TYPE = {
     'pg_catalog."numeric"': "1",
     "pg_catalog.float8": "0.5",
     "pg_catalog.oid": "1417",  # pg_foreign_server, for validators
+    "pg_catalog._oid": "ARRAY['public.things'::pg_catalog.regclass]",
     "pg_catalog.regclass": "'public.things'",
     "pg_catalog.timestamptz": "'2023-05-05 00:00+00'",
     'pg_catalog."interval"': "'1 s'",

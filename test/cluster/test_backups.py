@@ -110,6 +110,16 @@ def test_schema_only_and_then_data_only(databases):
     databases.assert_copied()
 
 
+def test_schema_only_without_comments(as_superuser):
+    as_superuser.dump("-Fc", "--schema-only", "--no-comments")
+    as_superuser.restore()
+    with raises_sqlstate("55000", "no definition"):
+        as_superuser.target.execute("SELECT segment_next('links')")
+    as_superuser.dump("-Fc", "--data-only", "-t", "idgen.segments", "-t", "idgen.snowflakes")
+    as_superuser.restore()
+    assert as_superuser.target.value("SELECT segment_next('unused')") == 7
+
+
 @pytest.mark.parametrize("options", [[], ["--inserts"]], ids=["copy", "inserts"])
 def test_data_only_where_migrations_made_the_tags(databases, options):
     sample.create(databases.target)
@@ -221,7 +231,9 @@ def test_in_a_schema_that_is_off_search_path(server, schema):
         SELECT idgen.skip_ahead(10, '1 s')""")
     row = source.row("INSERT INTO shop.t DEFAULT VALUES RETURNING a > 2 ^ 53, b, c")
     assert row == (True, 11, 2)
-    assert source.column("SELECT DISTINCT left(problem, 5) FROM idgen.health") == ["it is"]
+    server.execute("CREATE ROLE watcher LOGIN IN ROLE pg_monitor")
+    watcher = server.connect(dbname="source", user="watcher")
+    assert watcher.column("SELECT DISTINCT left(problem, 5) FROM idgen.health") == ["it is"]
 
     server.psql(server.pg_dump("source"), "-d", "target")
     assert sample.contents(server.connect(dbname="target")) == sample.contents(source)

@@ -39,6 +39,7 @@ HOSTILE = {
     'pg_catalog."numeric"': ["0", "-1", "'NaN'", "'Infinity'", "1e100000"],
     "pg_catalog.float8": ["0", "1", "-1", "'NaN'", "'Infinity'", "1e308", "5e-324"],
     "pg_catalog.oid": RELATIONS[:3],
+    "pg_catalog._oid": ["'{}'", "'{NULL}'", "'{{0},{1}}'", *(f"ARRAY[{one}]" for one in RELATIONS)],
     "pg_catalog.regclass": RELATIONS,
     "pg_catalog.timestamptz": ["'infinity'", "'-infinity'", "'epoch'", "'4714-11-24 00:00+00 BC'",
                                "'294276-12-31 23:59:59.999999+00'"],
@@ -112,8 +113,8 @@ def test_hostile_arguments(db, role):
             changes = function.name.endswith(("_create", "_alter", "_advance", "_reserve"))
             sqlstate, message = attempt(db, f"{call}; {USE}" if changes else call)
             is_miswritten = sqlstate in MISWRITTEN and "\nCONTEXT: " not in message
-            # The one function whose argument is meant to be SQL.
-            is_miswritten &= (function.name, sqlstate) != ("idgen.query_as_owner", "42601")
+            # The functions whose argument is meant to be SQL.
+            is_miswritten &= not (function.name.startswith("idgen.query_") and sqlstate == "42601")
             if sqlstate.startswith(FORBIDDEN) or is_miswritten:
                 faults.append(f"{call}\n    {sqlstate} {message[:300]}")
             elif not sqlstate and call == function.call(function.ordinary()):

@@ -157,9 +157,11 @@ def test_convert_column_under_load(server, db, traffic, kind, column):
     assert db.value("SELECT last_value FROM t_id_seq") == last_value
 
 
-def test_convert_column_counts_a_row_that_commits_while_it_waits(server, db):
+@pytest.mark.parametrize("isolation", ["read committed", "repeatable read", "serializable"])
+def test_convert_column_counts_a_row_that_commits_while_it_waits(server, db, isolation):
     db.execute("CREATE TABLE t (id serial)")
     converter = server.connect()
+    converter.execute(f"SET default_transaction_isolation = '{isolation}'")
     convert = "SELECT idgen.convert_column('t', 'id', 'segment')"
     with ThreadPoolExecutor() as pool:
         with db.transaction():

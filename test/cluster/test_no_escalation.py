@@ -139,6 +139,29 @@ def test_installing_binds_nothing_that_was_in_the_schema_before(server, db):
     assert session.rows("TABLE idgen.health") == []
 
 
+def test_reading_a_table_runs_nobodys_code_as_the_administrator(server, db, stranger):
+    db.execute("""
+        GRANT CREATE ON SCHEMA idgen, public TO stranger;
+        CREATE TABLE links (id bigserial, n bigint DEFAULT segment_next('it'),
+                            code text DEFAULT short_code('it', 'it')) PARTITION BY LIST (id);
+        CREATE TABLE theirs PARTITION OF links DEFAULT;
+        INSERT INTO links DEFAULT VALUES;
+        ALTER TABLE theirs OWNER TO stranger;
+        SELECT segment_grant('it', 'stranger'), idgen.key_grant('it', 'stranger')""")
+    stranger.execute("""
+        CREATE FUNCTION who() RETURNS int LANGUAGE plpgsql IMMUTABLE AS
+            $$ BEGIN RAISE WARNING 'ran as %', current_user; RETURN 0; END $$;
+        CREATE INDEX ON theirs ((id + who()));
+        CREATE FUNCTION idgen.commented_definition(t idgen.segments, regclass)
+            RETURNS idgen.segments RETURN CASE WHEN who() = 0 THEN t END""")
+    for call in ("idgen.resync()", "idgen.convert_column('links', 'id', 'segment')"):
+        # A new session, since the planner evaluates an index's expression once in each.
+        administrator, heard = server.connect(), set()
+        administrator.add_notice_handler(lambda notice: heard.add(notice.message_primary))
+        administrator.execute(f"SELECT {call}")
+        assert {text for text in heard if text.startswith("ran as")} == {"ran as stranger"}
+
+
 def test_no_function_acts_as_its_definer_without_a_search_path(db):
     assert not db.column("""
         SELECT oid::regproc::text FROM pg_proc WHERE prosecdef AND oid >= 16384
