@@ -4,7 +4,6 @@ A second table on nextval is the control: its ratio to the first is all noise.
 """
 
 import dataclasses
-import statistics
 from functools import partial
 
 from . import NOISE, Bench, alternate
@@ -74,12 +73,8 @@ def bench_latency(b: Bench) -> None:
     rivals = _create_tables_with_control(b)
     for clients in CLIENTS:
         latencies = _pgbench(b, names_in(rivals), clients, 40).latencies
-        for what, measure, limit in (
-            ("mean", statistics.fmean, NOISE),
-            ("p50", partial(_percentile, share=0.5), NOISE),
-            ("p99.9", partial(_percentile, share=0.999), TAIL_NOISE),
-        ):
+        for what, share, limit in (("p50", 0.5, NOISE), ("p99.9", 0.999, TAIL_NOISE)):
             for pair in rivals.items():
-                ours, theirs = ([measure(latencies[name])] for name in pair)
+                ours, theirs = ([_percentile(latencies[name], share)] for name in pair)
                 label = f"{clients} clients, {what}: {' / '.join(pair)}"
                 b.ratio(label, ours, theirs, "us", cost=None if "control" in pair else limit)

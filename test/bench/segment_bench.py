@@ -41,8 +41,8 @@ def _another_in_every_row(b: Bench) -> None:
     for count in (TAGS, TAGS // 10):
         b.db.execute(
             f"""CREATE TABLE tenants{count} AS
-                SELECT 'tag' || n % {count} AS tag, ('idgen.seg_tag' || n % {count})::regclass AS seq
-                FROM generate_series(1, {100 * count}) n"""
+                SELECT tag, idgen.counter('segment', tag) AS seq
+                FROM generate_series(1, {100 * count}) n, concat('tag', n % {count}) tag"""
         )
     for draw in ("segment_next(tag)", "nextval(seq)"):
         many, few = (
