@@ -4,7 +4,8 @@ from functools import partial
 
 from . import NEXTVAL, NOISE, Bench, alternate
 
-ROWS = 200_000
+ROWS = 100_000
+ROUNDS = 21
 
 
 def create_tables(b: Bench, nextval: str = NEXTVAL) -> dict[str, str]:
@@ -46,7 +47,7 @@ def _load(b: Bench, name: str, statement: str) -> dict[str, float]:
 def bench_bulk(b: Bench) -> None:
     rivals = create_tables(b)
     insert = f"INSERT INTO {{}} (n) SELECT generate_series(1, {ROWS})"
-    runs = alternate({name: partial(_load, b, name, insert) for name in names_in(rivals)}, 5)
+    runs = alternate({name: partial(_load, b, name, insert) for name in names_in(rivals)}, ROUNDS)
     for what, unit, limit in (("time", "ns", NOISE), ("index size", "B", 1.01), ("WAL", "B", 1.01)):
         for pair in rivals.items():
             ours, theirs = ([run[what] for run in runs[name]] for name in pair)
@@ -66,7 +67,7 @@ def bench_copy(b: Bench) -> None:
     b.db.execute(f"COPY (SELECT generate_series(1, {ROWS})) TO '{file}'")
     copy = f"COPY {{}} (n) FROM '{file}'"
     names = [*names_in(rivals), "batched"]
-    runs = alternate({name: partial(_load, b, name, copy) for name in names}, 5)
+    runs = alternate({name: partial(_load, b, name, copy) for name in names}, ROUNDS)
     times = {name: [run["time"] for run in runs[name]] for name in names}
     for ours, theirs in rivals.items():
         label = f"COPY: {ours} / {theirs.replace('nextval', 'wrapped nextval')}"

@@ -13,14 +13,14 @@ def bench_ids(b: Bench) -> None:
     create_generators(b)
     for name, draw in DRAWS.items():
         many, few = b.calls(draw, 5_000_000), b.calls(draw, 500_000)
-        b.compare(f"{name}: 5 million IDs / 500,000", many, few, cost=NOISE, rounds=5)
+        b.compare(f"{name}: 5 million IDs / 500,000", many, few, cost=NOISE, rounds=21)
 
 
 def bench_connections(b: Bench) -> None:
     create_generators(b)
     for name, draw in DRAWS.items():
         many, few = (b.concurrent_calls(draw, count, 5_000_000) for count in (20, 2))
-        b.compare(f"{name}: 20 connections / 2", many, few, cost=NOISE, rounds=5)
+        b.compare(f"{name}: 20 connections / 2", many, few, cost=NOISE, rounds=21)
 
 
 def bench_memory(b: Bench) -> None:
