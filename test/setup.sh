@@ -7,7 +7,7 @@ set -euo pipefail
 server_packages=(make g++ libssl-dev libpq-dev python3 python3-psycopg)
 test_packages=(
     git libgtest-dev librapidcheck-dev clang libclang-rt-dev python3-pytest python3-pytest-xdist
-    faketime strace redis-server libhiredis-dev libzookeeper-mt-dev libzookeeper-java
+    strace redis-server libhiredis-dev libzookeeper-mt-dev libzookeeper-java
     pgbouncer libpostgresql-jdbc-java python3-sqlalchemy python3-psycopg2 python3-numpy
 )
 command -v javac >/dev/null || test_packages+=(default-jdk-headless)

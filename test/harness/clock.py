@@ -1,32 +1,22 @@
-"""A server's wall clock, through libfaketime. The monotonic clock stays true."""
+"""A server's wall clock, through fake_clock.cpp. The monotonic clock stays true."""
 
+import ctypes
 import functools
-import glob
+import mmap
 import time
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 from . import system
-from .system import Failure
 
 
 @functools.cache
-def _plain_select() -> Path:
-    """A library that keeps select() away from libfaketime.
-
-    That turns itself off for the length of the call. Before PostgreSQL 16 the postmaster forks its
-    workers in a signal handler that interrupts select(), so they would see the true time for good.
-    """
-    source = """
-        #include <dlfcn.h>
-        static int (*next)(int, void *, void *, void *, void *);
-        __attribute__((constructor)) static void find(void)
-        { next = dlsym(dlopen("libc.so.6", RTLD_NOW), "select"); }
-        int select(int n, void *r, void *w, void *e, void *t) { return next(n, r, w, e, t); }
-    """
-    library = system.scratch_directory() / "select.so"
+def _library() -> Path:
+    library = system.scratch_directory() / "fake_clock.so"
     library.parent.chmod(0o755)
-    system.run("cc", "-shared", "-fPIC", "-o", library, "-xc", "-", "-ldl", input=source)
+    # With no C++ library, which could differ from the one that the server's build needs.
+    options = ["-std=c++20", "-O2", "-fno-exceptions", "-shared", "-fPIC"]
+    system.run("cc", *options, "-o", library, Path(__file__).with_name("fake_clock.cpp"), "-ldl")
     return library
 
 
@@ -37,7 +27,9 @@ class Clock:
         self._file = file
         self._offset = 0.0
         self._stopped_at: float | None = None
-        self._publish()
+        file.write_bytes(bytes(8))
+        with open(file, "r+b") as opened:
+            self._setting = ctypes.c_int64.from_buffer(mmap.mmap(opened.fileno(), 8))
 
     def now(self) -> datetime:
         return datetime.fromtimestamp(self._stopped_at or time.time() + self._offset, timezone.utc)
@@ -73,26 +65,11 @@ class Clock:
         self._publish()
 
     def environment(self) -> dict[str, str]:
-        libraries = glob.glob("/usr/lib*/faketime/libfaketimeMT.so.1")
-        libraries += glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
-        if not libraries:
-            raise Failure("stepping a clock needs libfaketime; install the package faketime")
-        return {
-            "LD_PRELOAD": f"{_plain_select()} {libraries[0]}",
-            "FAKETIME_TIMESTAMP_FILE": str(self._file),
-            "FAKETIME_NO_CACHE": "1",
-            "FAKETIME_DONT_FAKE_MONOTONIC": "1",
-            "FAKETIME_DISABLE_SHM": "1",
-            "NO_FAKE_STAT": "1",
-            "TZ": "UTC",
-        }
+        return {"LD_PRELOAD": str(_library()), "IDGEN_TEST_CLOCK": str(self._file)}
 
     def _publish(self) -> None:
         if self._stopped_at is None:
-            text = f"{self._offset:+.6f}"
+            self._setting.value = 2 * round(self._offset * 10**6)
         else:
-            text = self.now().strftime("%Y-%m-%d %H:%M:%S.%f")
-        # Renamed into place, so that no reading sees half a file.
-        draft = self._file.with_suffix(".new")
-        draft.write_text(text + "\n")
-        draft.replace(self._file)
+            since_epoch = self.now() - datetime.fromtimestamp(0, timezone.utc)
+            self._setting.value = 2 * (since_epoch // timedelta(microseconds=1)) + 1
