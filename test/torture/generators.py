@@ -30,7 +30,7 @@ class Generator:
     sites: tuple[str, ...] = PRIMARY
     needs: str = ""  # on members: redis, hub or zookeeper
     width: int = 8  # bytes
-    most: int = 5_000  # IDs in one statement; a faked clock is slow to read
+    most: int = 200_000  # IDs in one statement
     may_fail_with: tuple[str, ...] = ()
     alter: str = ""  # a call with a place for options
     drop: str = ""
@@ -114,6 +114,6 @@ REMOTE = (
                           "source => 'hub')"),
     # Without spread, two servers with one number would collide at once.
     snowflake("zookeeper", needs="zookeeper", create="", sites=MEMBERS,
-              may_fail_with=NO_NODE_NUMBER,
+              may_fail_with=NO_NODE_NUMBER, most=20_000,
               create_on_members="SELECT snowflake_create('zookeeper', spread => false)"),
 )
