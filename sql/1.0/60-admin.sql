@@ -63,8 +63,10 @@ CREATE FUNCTION idgen.query_each(tables oid[], query text) RETURNS SETOF bigint[
     LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE ROWS 10
 BEGIN ATOMIC
     SELECT idgen.query_as_owner(
-        oid::regclass, format('WITH source AS (TABLE ONLY %s) %s', oid::regclass, query))
-    FROM pg_class WHERE oid = ANY (tables) AND NOT pg_is_other_temp_schema(relnamespace);
+        relid::regclass, format('WITH source AS (TABLE ONLY %s) %s', relid::regclass, query))
+    FROM unnest(tables) relid
+    WHERE NOT EXISTS (
+        SELECT FROM pg_class WHERE oid = relid AND pg_is_other_temp_schema(relnamespace));
 END;
 COMMENT ON FUNCTION idgen.query_each IS
     'internal: run a query on each table, under the name "source", as that table''s owner';

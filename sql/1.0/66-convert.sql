@@ -111,15 +111,18 @@ DECLARE
     options pg_sequence := (SELECT s FROM pg_sequence s WHERE seqrelid = sequence);
     counter regclass := idgen.counter(kind, name);
     state record;
+    tables oid[];
     stored bigint;
     past bigint;
     needed numeric := 9223372036854775807;
     advance text[];
 BEGIN
     EXECUTE format('SELECT last_value, is_called FROM %s', sequence) INTO state;
+    -- This way even a repeatable read sees a partition that was added while it waited for its lock.
+    tables := idgen.query_as_owner(target.attrelid::regclass, format(
+        'SELECT ARRAY(SELECT idgen.table_family(%s::regclass)::bigint)', target.attrelid));
     SELECT max(answer[1]) INTO stored FROM idgen.query_each(
-        ARRAY(SELECT idgen.table_family(target.attrelid::regclass)),
-        format('SELECT ARRAY[max(%I)::bigint] FROM source', target.attname)) answer;
+        tables, format('SELECT ARRAY[max(%I)::bigint] FROM source', target.attname)) answer;
     -- Rows may have been deleted, so all that the sequence has given counts as well.
     past := greatest(0, stored, CASE WHEN options.seqincrement < 0 THEN options.seqstart
                                      ELSE state.last_value - (NOT state.is_called)::int END);

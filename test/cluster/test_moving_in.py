@@ -172,6 +172,21 @@ def test_convert_column_counts_a_row_that_commits_while_it_waits(server, db, iso
     assert db.value("INSERT INTO t DEFAULT VALUES RETURNING id") == 7001
 
 
+@pytest.mark.parametrize("isolation", ["read committed", "repeatable read"])
+def test_convert_column_counts_a_partition_that_is_added_while_it_waits(server, db, isolation):
+    db.execute("CREATE TABLE t (id serial) PARTITION BY RANGE (id)")
+    converter = server.connect()
+    converter.execute(f"SET default_transaction_isolation = '{isolation}'")
+    convert = "SELECT idgen.convert_column('t', 'id', 'segment')"
+    with ThreadPoolExecutor() as pool:
+        with db.transaction():
+            db.execute("CREATE TABLE part PARTITION OF t DEFAULT; INSERT INTO t VALUES (7000)")
+            done = pool.submit(converter.execute, convert)
+            wait_until(lambda: db.value("SELECT pg_blocking_pids(%s)", converter.pid), "the wait")
+        done.result()
+    assert db.value("INSERT INTO t DEFAULT VALUES RETURNING id") == 7001
+
+
 @pytest.mark.parametrize("ending", ["dry run", "rollback", "refusal"])
 def test_convert_column_leaves_no_trace(server, db, ending):
     db.execute("""CREATE TABLE t (id smallint GENERATED ALWAYS AS IDENTITY PRIMARY KEY);
