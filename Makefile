@@ -4,14 +4,16 @@ PG_CONFIG ?= pg_config
 root := $(patsubst %/,%,$(dir $(firstword $(MAKEFILE_LIST))))
 sources = $(patsubst $(root)/%,%,$(sort $(wildcard $(addprefix $(root)/,$(1)))))
 
+folders := src src/* src/*/* src/*/*/*
+
 VPATH := $(filter-out .,$(root))
 
 EXTENSION = pg_idgen
 
 MODULE_big = pg_idgen
-OBJS = $(patsubst %.cpp,%.o,$(call sources,src/*.cpp src/*/*.cpp src/core/*/*.cpp))
-DATA = $(call sources,sql/pg_idgen--*--*.sql)
-DATA_built = sql/pg_idgen--1.0.sql
+OBJS = $(patsubst %.cpp,%.o,$(filter-out src/modules/%,$(call sources,$(folders:%=%/*.cpp))))
+DATA = sql/pg_idgen--1.0.sql
+DATA_built = sql/pg_idgen--1.1.sql sql/pg_idgen--1.0--1.1.sql
 
 REGRESS = $(basename $(notdir $(call sources,expected/*.out)))
 REGRESS_OPTS = --inputdir=$(root) --load-extension=pg_idgen --encoding=UTF8 --no-locale
@@ -83,9 +85,18 @@ endif
 	@mkdir -p $(@D)
 	$(CXX) $(CXXFLAGS) $(CFLAGS_SL) $(CPPFLAGS) -c -o $@ $<
 
-sql/pg_idgen--1.0.sql: $(call sources,sql/1.0/*.sql)
+# Both scripts hold every object's present definition. The update leaves out the blocks that begin
+# with "-- once 1.0 {", which made what cannot be replaced.
+objects = $(call sources,sql/objects/*.sql)
+guard = printf '\\echo Use "%s" to load this file. \\quit\n\n'
+
+sql/pg_idgen--1.1.sql: $(objects)
 	@mkdir -p $(@D)
-	cat $^ >$@
+	$(guard) 'CREATE EXTENSION pg_idgen' | cat - $^ >$@
+
+sql/pg_idgen--1.0--1.1.sql: sql/updates/1.0--1.1.before.sql $(objects) sql/updates/1.0--1.1.after.sql
+	@mkdir -p $(@D)
+	$(guard) 'ALTER EXTENSION pg_idgen UPDATE' | cat - $^ | sed '/^-- once 1\.0 {$$/,/^-- }$$/d' >$@
 
 -include $(all_objects:.o=.d)
 -include $(root)/test/targets.mk

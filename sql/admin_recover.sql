@@ -77,10 +77,10 @@ SET ROLE regress_user;
 SELECT segment_create('own');
 SELECT * FROM idgen.resync();
 SELECT segment_next('own');
-SELECT idgen.query_as_owner('unreadable', 'SELECT ARRAY[1::bigint]');
+SELECT idgen_internal.query_as_owner('unreadable', 'SELECT ARRAY[1::bigint]');
 RESET ROLE;
-SELECT idgen.query_as_owner('readable', 'SELECT ARRAY[length(current_user)::bigint]');
-SELECT idgen.query_as_owner('readable', 'SELECT 1');
+SELECT idgen_internal.query_as_owner('readable', 'SELECT ARRAY[length(current_user)::bigint]');
+SELECT idgen_internal.query_as_owner('readable', 'SELECT 1');
 DROP TABLE unreadable, secured, readable;
 
 -- A child counts for its parent, unless another generator fills it.

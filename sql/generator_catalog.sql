@@ -81,10 +81,10 @@ ALTER TABLE idgen.segments ENABLE ALWAYS TRIGGER store;
 SELECT segment_next('t');
 SELECT segment_alter('t', delta => 10, remainder => 9);
 CREATE TABLE impostor (LIKE idgen.segments);
-CREATE TRIGGER store BEFORE INSERT ON impostor FOR EACH ROW EXECUTE FUNCTION idgen.store_segment();
+CREATE TRIGGER store BEFORE INSERT ON impostor FOR EACH ROW EXECUTE FUNCTION idgen_internal.store_segment();
 INSERT INTO impostor (biz_tag) VALUES ('t');
 DROP TABLE impostor;
-SELECT idgen.store_snowflake();
+SELECT idgen_internal.store_snowflake();
 
 -- without its row, the counter's comment defines a generator
 SELECT snowflake_create('s', 'js', max_wait => '1 min');
@@ -97,13 +97,13 @@ SELECT generator, layout, max_wait FROM idgen.snowflake_definitions;
 INSERT INTO idgen.snowflakes (generator, layout) VALUES ('s', 'twitter');
 COMMENT ON SEQUENCE idgen.snow_s IS '{"generator": "s"}';
 SELECT generator FROM idgen.snowflake_status;
-SELECT idgen.check_definition(json_populate_record(NULL::idgen.snowflakes, '{"generator": "s"}'));
-SELECT idgen.check_definition(json_populate_record(NULL::idgen.segments, '{"biz_tag": "t", "step": 0}'));
+SELECT idgen_internal.check_definition(json_populate_record(NULL::idgen.snowflakes, '{"generator": "s"}'));
+SELECT idgen_internal.check_definition(json_populate_record(NULL::idgen.segments, '{"biz_tag": "t", "step": 0}'));
 SELECT snowflake_drop('s');
 COMMENT ON SEQUENCE idgen.seg_t IS 'my counter';
 \c
 SELECT segment_next('t');
-SELECT count(*), idgen.commented_definition(NULL::idgen.segments, 'idgen.seg_t') FROM idgen.segment_status;
+SELECT count(*), idgen_internal.commented_definition(NULL::idgen.segments, 'idgen.seg_t') FROM idgen.segment_status;
 INSERT INTO idgen.segments (biz_tag) VALUES ('t');
 
 -- a counter set by hand counts if it went forward, and is put right if it went back

@@ -23,7 +23,7 @@ SELECT snowflake_nextval('s');
 SELECT segment_grant('t', 'regress_App');
 SELECT biz_tag, step, max_id, ids_left, share_used FROM idgen.segment_status;
 SELECT generator, layout, mark, lead FROM idgen.snowflake_status WHERE generator = 's';
-SELECT max_id, last_id FROM idgen.segment_state('t');
+SELECT max_id, last_id FROM idgen_internal.segment_state('t');
 
 -- a grantee can draw, and no more
 SET ROLE regress_owner;

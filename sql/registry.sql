@@ -28,7 +28,7 @@ SELECT idgen.registry_write(1, NULL, 77, 'a', 'sticky', 1, 2, 3, 4, 5) AS adds,
 SELECT number, version, is_live, name, assignment, holder, place, last_report, steady_since, horizon
 FROM idgen.registry_read(NULL);
 SELECT number FROM idgen.registry_read(3);
-SELECT idgen.registry_time(1767225600000001) = '2026-01-01 00:00:00.000001+00' AS is_exact;
+SELECT idgen_internal.registry_time(1767225600000001) = '2026-01-01 00:00:00.000001+00' AS is_exact;
 \set VERBOSITY sqlstate
 SELECT idgen.registry_write(4, NULL, 77, NULL, 'sticky', 1, 2, 3, 4, 5);
 ROLLBACK;

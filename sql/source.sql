@@ -28,9 +28,9 @@ ALTER SERVER r OPTIONS (SET timeout '0');
 ALTER SERVER r OPTIONS (SET timeout '-1 s');
 ALTER SERVER r OPTIONS (SET timeout '25 hours');
 ALTER SERVER r OPTIONS (SET timeout 'soon');
-SELECT idgen.redis_validator(ARRAY['host=' || repeat('x', 1000000)], 'pg_foreign_server'::regclass);
-SELECT idgen.redis_validator(ARRAY[NULL], 'pg_foreign_server'::regclass);
-SELECT idgen.postgres_validator(ARRAY['port'], 'pg_foreign_server'::regclass);
+SELECT idgen_internal.redis_validator(ARRAY['host=' || repeat('x', 1000000)], 'pg_foreign_server'::regclass);
+SELECT idgen_internal.redis_validator(ARRAY[NULL], 'pg_foreign_server'::regclass);
+SELECT idgen_internal.postgres_validator(ARRAY['port'], 'pg_foreign_server'::regclass);
 \set VERBOSITY default
 
 -- Naming sources

@@ -1,8 +1,8 @@
 #include "node/node.h"
 
 #include "generator/generator.h"
-#include "registry/lease.h"
-#include "registry/settings.h"
+#include "remote/registry/lease.h"
+#include "remote/registry/settings.h"
 #include "server/setting.h"
 
 namespace idgen {

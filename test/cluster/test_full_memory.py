@@ -49,7 +49,7 @@ def test_full_shared_memory(server):
     # The area has not grown, and what is in it goes on, for old connections and for new.
     segments = set((server.data / "pg_dynshmem").iterdir())
     assert session.value("SELECT uuid_v7()") > before[2]
-    assert session.value("SELECT count(*) FROM idgen.segment_state('old')") == 1
+    assert session.value("SELECT count(*) FROM idgen_internal.segment_state('old')") == 1
     for _ in range(3):
         after = server.rows(draws)[0]
         assert all(new > old for new, old in zip(after, before))

@@ -152,7 +152,7 @@ def test_reading_a_table_runs_nobodys_code_as_the_administrator(server, db, stra
         CREATE FUNCTION who() RETURNS int LANGUAGE plpgsql IMMUTABLE AS
             $$ BEGIN RAISE WARNING 'ran as %', current_user; RETURN 0; END $$;
         CREATE INDEX ON theirs ((id + who()));
-        CREATE FUNCTION idgen.commented_definition(t idgen.segments, regclass)
+        CREATE FUNCTION idgen_internal.commented_definition(t idgen.segments, regclass)
             RETURNS idgen.segments RETURN CASE WHEN who() = 0 THEN t END""")
     for call in ("idgen.resync()", "idgen.convert_column('links', 'id', 'segment')"):
         # A new session, since the planner evaluates an index's expression once in each.
@@ -221,7 +221,7 @@ def test_temporary_objects_do_not_stand_in_for_the_extensions(db, stranger):
                     FOR EACH ROW EXECUTE FUNCTION idgen.{function}();
                 UPDATE segments SET step = 1""")
     # A definition that names the stranger's own sequence as its counter.
-    forged = """SELECT (idgen.snowflake_state(
+    forged = """SELECT (idgen_internal.snowflake_state(
                     json_populate_record(d, '{"counter": "pg_temp.snow_it"}'))).mark
                 FROM idgen.snowflake_definitions d WHERE generator = 'it'"""
     assert stranger.value(forged) != db.value("SELECT last_value FROM idgen.snow_it")

@@ -12,7 +12,7 @@ from pathlib import Path
 from .system import BUILD, JOBS, ROOT, Failure, locked, run, state_directory
 
 SOURCES = ("Makefile", "*.mk", "*.control", "src/**/*", "sql/**/*.sql")
-PRODUCTS = ("*.o", "*.d", "*.so", "sql/pg_idgen--1.0.sql")
+PRODUCTS = ("*.o", "*.d", "*.so", "sql/pg_idgen--*1.1.sql")
 # Only these are copied, since the directory of programs may be /usr/bin.
 PROGRAMS = ("postgres", "initdb", "psql", "pgbench", "pg_*", "*db", "createuser", "dropuser")
 

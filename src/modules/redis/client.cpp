@@ -1,8 +1,8 @@
 // The module pg_idgen_redis. It uses only what hiredis 0.14 and 1.x have in common.
 #include <hiredis/hiredis.h>
 
+#include "remote/source/redis_client.h"
 #include "server/pg.h"
-#include "source/redis_client.h"
 
 namespace idgen {
 namespace {

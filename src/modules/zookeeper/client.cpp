@@ -8,7 +8,7 @@
 
 #include <csignal>
 
-#include "registry/zookeeper_client.h"
+#include "remote/registry/zookeeper_client.h"
 
 namespace idgen::registry {
 namespace {

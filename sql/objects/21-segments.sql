@@ -1,0 +1,140 @@
+--
+-- Segments
+--
+
+-- once 1.0 {
+CREATE TABLE idgen.segments (
+    biz_tag     text COLLATE "C" PRIMARY KEY,
+    step        bigint NOT NULL DEFAULT 1000,
+    start       bigint NOT NULL DEFAULT 1,
+    max_value   bigint,
+    delta       bigint NOT NULL DEFAULT 1,
+    remainder   bigint NOT NULL DEFAULT 0,
+    max_step    bigint NOT NULL DEFAULT 1000000,
+    prefetch_at float8 NOT NULL DEFAULT 0.1,
+    cache       bigint NOT NULL DEFAULT 1,
+    source      text,
+    description text
+);
+COMMENT ON TABLE idgen.segments IS 'definitions of segment tags';
+SELECT pg_catalog.pg_extension_config_dump(
+    'idgen.segments', 'WHERE idgen.counter(''segment'', biz_tag) IS NOT NULL');
+
+-- Anybody may insert, as a restore does, and the trigger lets only the counter's owner through.
+GRANT SELECT, INSERT ON idgen.segments TO PUBLIC;
+-- }
+
+CREATE OR REPLACE FUNCTION idgen_internal.check_definition(idgen.segments) RETURNS void
+    AS 'MODULE_PATHNAME', 'idgen_check_segment' LANGUAGE c STABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION idgen_internal.check_definition(idgen.segments) IS
+    'raise an error if a tag''s options make no sense';
+
+CREATE OR REPLACE FUNCTION idgen_internal.store_segment() RETURNS trigger
+    AS 'MODULE_PATHNAME', 'idgen_store_segment' LANGUAGE c VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION idgen_internal.store_segment IS
+    'check a tag''s definition and put it into effect';
+CREATE OR REPLACE TRIGGER store BEFORE INSERT OR UPDATE ON idgen.segments
+    FOR EACH ROW EXECUTE FUNCTION idgen_internal.store_segment();
+ALTER TABLE idgen.segments ENABLE ALWAYS TRIGGER store;
+
+CREATE OR REPLACE FUNCTION @extschema@.segment_create(
+    tag text, step bigint = 1000, start bigint = 1, max_value bigint = NULL, delta bigint = 1,
+    remainder bigint = 0, max_step bigint = 1000000, prefetch_at float8 = 0.1, cache bigint = 1,
+    source text = NULL, if_not_exists boolean = false, description text = NULL) RETURNS void
+    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION @extschema@.segment_create(
+    text, bigint, bigint, bigint, bigint, bigint, bigint, float8, bigint, text, boolean, text) IS
+    'create a segment tag';
+
+CREATE OR REPLACE FUNCTION @extschema@.segment_alter(
+    tag text, step bigint = NULL, max_value bigint = NULL, delta bigint = NULL,
+    remainder bigint = NULL, max_step bigint = NULL, prefetch_at float8 = NULL, cache bigint = NULL,
+    source text = NULL, description text = NULL) RETURNS void
+    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION @extschema@.segment_alter(
+    text, bigint, bigint, bigint, bigint, bigint, float8, bigint, text, text) IS
+    'change the given options of a segment tag';
+
+CREATE OR REPLACE FUNCTION @extschema@.segment_drop(
+    tag text, if_exists boolean = false, force boolean = false) RETURNS void
+    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION @extschema@.segment_drop(text, boolean, boolean) IS
+    'drop a segment tag and its counter';
+
+CREATE OR REPLACE FUNCTION @extschema@.segment_grant(tag text, grantee text) RETURNS void
+    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION @extschema@.segment_grant(text, text) IS
+    'let a role, or public, draw from a segment tag';
+
+CREATE OR REPLACE FUNCTION @extschema@.segment_revoke(tag text, grantee text) RETURNS void
+    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION @extschema@.segment_revoke(text, text) IS
+    'take away the right to draw from a segment tag';
+
+CREATE OR REPLACE FUNCTION @extschema@.segment_next(tag text) RETURNS bigint
+    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION @extschema@.segment_next(text) IS 'next ID of a segment tag';
+
+CREATE OR REPLACE FUNCTION @extschema@.segment_currval(tag text) RETURNS bigint
+    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION @extschema@.segment_currval(text) IS
+    'last ID that this connection drew from a segment tag';
+
+CREATE OR REPLACE FUNCTION @extschema@.segment_batch(tag text, count bigint) RETURNS SETOF bigint
+    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION @extschema@.segment_batch(text, bigint) IS 'next IDs of a segment tag';
+
+CREATE OR REPLACE FUNCTION @extschema@.segment_reserve(
+    tag text, count bigint, above bigint = NULL,
+    OUT first_id bigint, OUT last_id bigint, OUT delta bigint)
+    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION @extschema@.segment_reserve(text, bigint, bigint) IS
+    'durable range of IDs for a client or another server';
+
+CREATE OR REPLACE FUNCTION @extschema@.segment_advance(tag text, past bigint) RETURNS void
+    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION @extschema@.segment_advance(text, bigint) IS
+    'make every later ID of a segment tag come above this one';
+
+CREATE OR REPLACE VIEW idgen.segment_definitions AS
+SELECT s.*, idgen.counter('segment', s.biz_tag) AS counter
+FROM idgen.segments s
+WHERE idgen.counter('segment', s.biz_tag) IS NOT NULL
+UNION ALL
+SELECT d.*, c.oid::regclass
+FROM (SELECT oid, relname FROM pg_catalog.pg_class
+      WHERE relnamespace = 'idgen'::regnamespace AND relkind = 'S' AND relname LIKE 'seg\_%'
+      EXCEPT
+      SELECT idgen.counter('segment', biz_tag), idgen.relation_name('segment', biz_tag)
+      FROM idgen.segments) c,
+     idgen_internal.commented_definition(NULL::idgen.segments, c.oid) d
+WHERE CASE WHEN length(d.biz_tag) BETWEEN 1 AND 128
+           THEN idgen.relation_name('segment', d.biz_tag) = c.relname END;
+COMMENT ON VIEW idgen.segment_definitions IS
+    'segment tags in effect, with those whose rows a schema-only dump left out';
+
+CREATE OR REPLACE FUNCTION idgen_internal.segment_state(
+    tag text, OUT max_id bigint, OUT current_step bigint, OUT update_time timestamptz,
+    OUT current_first bigint, OUT current_last bigint, OUT next_first bigint, OUT next_last bigint,
+    OUT ids_left bigint, OUT refills bigint, OUT stalls bigint, OUT last_id bigint,
+    OUT source_error text)
+    AS 'MODULE_PATHNAME', 'idgen_segment_state' LANGUAGE c VOLATILE STRICT PARALLEL RESTRICTED;
+COMMENT ON FUNCTION idgen_internal.segment_state IS 'live columns of idgen.segment_status';
+
+CREATE OR REPLACE VIEW idgen.segment_status AS
+SELECT d.biz_tag, d.counter, s.max_id, d.step, coalesce(s.current_step, d.step) AS current_step,
+       d.delta, d.remainder, d.description, s.update_time,
+       s.current_first, s.current_last, s.next_first, s.next_last, s.ids_left, s.refills, s.stalls,
+       CASE WHEN s.last_id >= coalesce(d.max_value, 9223372036854775807) THEN 1
+            WHEN s.last_id < d.start THEN 0
+            ELSE (s.last_id::numeric - d.start + 1)::float8
+                 / (coalesce(d.max_value, 9223372036854775807)::numeric - d.start + 1)::float8
+       END AS share_used,
+       d.source, s.source_error
+FROM idgen.segment_definitions d, idgen_internal.segment_state(d.biz_tag) s;
+COMMENT ON VIEW idgen.segment_status IS 'each segment tag''s counter, ring and refills';
+
+-- once 1.0 {
+GRANT SELECT ON idgen.segment_definitions, idgen.segment_status TO PUBLIC;
+-- }
+

@@ -1,0 +1,223 @@
+
+--
+-- Moving generators forward after a load, a failover or a restore
+--
+
+CREATE OR REPLACE FUNCTION idgen_internal.highest_stored(filled idgen_internal.filled_columns) RETURNS bigint
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE
+    SET search_path = pg_catalog, pg_temp SET row_security = off AS $$
+DECLARE
+    id text := filled.id_expression;
+    owner oid := (SELECT relowner FROM pg_class WHERE oid = filled.relation);
+    counter regclass := idgen.counter(filled.kind, filled.name);
+    tables oid[] := ARRAY(SELECT idgen_internal.table_family(filled.relation));
+    highest bigint;
+    stored bigint;
+    believable numeric;
+BEGIN
+    -- Anybody can name a generator in a default, and store a value that would use it up.
+    IF NOT has_sequence_privilege(owner, counter, 'USAGE') THEN
+        RAISE insufficient_privilege USING MESSAGE = format(
+            'its owner may not draw from %s', idgen_internal.describe(filled.kind, filled.name));
+    END IF;
+    IF filled.holds_id AND (SELECT typcategory <> 'N' FROM pg_type WHERE oid = filled.type_id) THEN
+        id := format('substring(%s::text COLLATE "C" FROM ''^ *([0-9]{1,19}) *$'')::numeric', id);
+    END IF;
+    -- Unlike a partition, a child is filled by its own default, which may be another generator's.
+    IF cardinality(tables) > 1
+       AND (SELECT relkind = 'r' FROM pg_class WHERE oid = filled.relation) THEN
+        tables := ARRAY(
+            SELECT unnest(tables) EXCEPT
+            SELECT relation::oid FROM idgen_internal.filled_columns WHERE column_name = filled.column_name
+            GROUP BY relation HAVING NOT bool_or((kind, name) = (filled.kind, filled.name)));
+    END IF;
+    IF NOT filled.is_permuted THEN
+        -- No ID is negative or beyond bigint. This form lets an index give the answer.
+        RETURN (SELECT max(answer[1]) FROM idgen_internal.query_each(tables, format(
+            'SELECT ARRAY[floor(max(%1$s)::numeric)::bigint] FROM source '
+            'WHERE %1$s BETWEEN 0 AND 9223372036854775807', id)) answer);
+    END IF;
+
+    SELECT max(answer[1]), sum(answer[2]) INTO highest, stored
+    FROM idgen_internal.query_each(tables, format(
+        'SELECT ARRAY[max(id)::bigint, count(id)] FROM (SELECT %s AS id FROM source OFFSET 0) ids',
+        id)) answer;
+    -- A code that the tag did not make, such as a vanity link, decodes to a random ID, and an
+    -- advance past that could use up the tag. snowflake_advance() has a guard of its own.
+    IF filled.kind = 'segment' THEN
+        SELECT max_id + (1000000 + 100 * stored::numeric) * delta INTO believable
+        FROM idgen.segment_status WHERE biz_tag = filled.name;
+    END IF;
+    IF highest > believable THEN
+        RAISE data_exception USING MESSAGE = format(
+            'a value decodes to ID %s, too far above %s to have come from it',
+            highest, idgen_internal.describe(filled.kind, filled.name));
+    END IF;
+    RETURN highest;
+END
+$$;
+COMMENT ON FUNCTION idgen_internal.highest_stored IS 'the highest ID in a column';
+
+CREATE OR REPLACE FUNCTION idgen_internal.advance_past(kind text, name text, past bigint) RETURNS void
+    LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF NOT idgen_internal.may_advance(idgen.counter(kind, name)) THEN
+        PERFORM idgen_internal.require_passed(kind, name, past);
+    ELSIF kind = 'segment' THEN
+        PERFORM @extschema@.segment_advance(name, past);
+    ELSE
+        PERFORM @extschema@.snowflake_advance(name, past, false);
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION idgen_internal.advance_past IS 'see that a generator is past this ID';
+
+CREATE OR REPLACE FUNCTION idgen.resync()
+    RETURNS TABLE (kind text, name text, table_name regclass, column_name name, past bigint)
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+#variable_conflict use_column
+DECLARE
+    filled idgen_internal.filled_columns;
+    failures text[] := '{}';
+    first_state text;
+BEGIN
+    IF current_setting('transaction_read_only')::boolean THEN
+        RAISE read_only_sql_transaction USING
+            MESSAGE = 'cannot execute idgen.resync() in a read-only transaction';
+    END IF;
+    FOR filled IN
+        WITH everything AS MATERIALIZED (TABLE idgen_internal.filled_columns)
+        SELECT * FROM everything f
+        -- A parent's rows include its children's. The planner expects few columns, and would loop
+        -- over them all for each one, but it hashes a NOT IN.
+        WHERE (f.relation::oid, f.kind, f.name, coalesce(f.id_expression, f.column_name)) NOT IN (
+            SELECT unnest(ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = p.relation)),
+                   p.kind, p.name, coalesce(p.id_expression, p.column_name)
+            FROM everything p)
+        ORDER BY f.kind, f.name COLLATE "C", f.relation::text COLLATE "C", f.column_name
+    LOOP
+        kind := filled.kind;
+        name := filled.name;
+        table_name := filled.relation;
+        column_name := filled.column_name;
+        past := NULL;
+        -- A view may show only some of the rows that its default has filled.
+        IF filled.id_expression IS NULL
+           OR (SELECT relkind = 'v' FROM pg_class WHERE oid = filled.relation) THEN
+            RAISE WARNING 'cannot tell which IDs of % are in column %.%',
+                idgen_internal.describe(kind, name), table_name, quote_ident(column_name)
+                USING HINT = format('Find the highest, and pass it to %s_advance().', kind);
+        ELSE
+            BEGIN
+                past := idgen_internal.highest_stored(filled);
+                PERFORM idgen_internal.advance_past(kind, name, past);
+            EXCEPTION WHEN OTHERS THEN
+                first_state := coalesce(first_state, SQLSTATE);
+                failures := failures || format('%s.%I: %s', table_name, column_name, SQLERRM);
+            END;
+        END IF;
+        RETURN NEXT;
+    END LOOP;
+
+    -- A rollback does not undo an advance, so one bad column keeps no other from being safe.
+    IF first_state IS NOT NULL THEN
+        RAISE USING ERRCODE = first_state,
+            MESSAGE = format('could not advance past %s of the columns', cardinality(failures)),
+            DETAIL = array_to_string(failures[1:100], E'\n'),
+            HINT = 'All the others are done. Correct these and run it again, or advance their '
+                   'generators with segment_advance() or snowflake_advance().';
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION idgen.resync IS
+    'advance every generator past the values stored in the columns that default to it';
+
+-- The last ID of the tick that is `duration` after the mark or the clock. Null once it has expired.
+CREATE OR REPLACE FUNCTION idgen_internal.skip_target(status idgen.snowflake_status, duration interval) RETURNS bigint
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    mark bigint := greatest(status.mark, 0);
+    marked_at timestamptz := @extschema@.snowflake_timestamp(mark, status.layout);
+    end_of_tick bigint := @extschema@.snowflake_max(marked_at, status.layout);
+    target timestamptz := greatest(marked_at, clock_timestamp()) + duration;
+BEGIN
+    IF clock_timestamp() >= status.expires_at THEN
+        RETURN NULL;
+    ELSIF target >= status.expires_at THEN
+        RAISE datetime_field_overflow USING
+            MESSAGE = format('cannot skip %s ahead by %s',
+                             idgen_internal.describe('snowflake', status.generator), duration),
+            DETAIL = format('Its layout ends at %s.', status.expires_at);
+    END IF;
+    -- snowflake_max() leaves the rollbacks field, above the time, at zero; keep the mark's.
+    RETURN @extschema@.snowflake_max(target, status.layout) | (mark & ~end_of_tick);
+END
+$$;
+COMMENT ON FUNCTION idgen_internal.skip_target IS 'where skip_ahead takes a Snowflake generator';
+
+CREATE OR REPLACE FUNCTION idgen.skip_ahead(ids bigint = 0, duration interval = '0 s')
+    RETURNS TABLE (kind text, name text, past bigint)
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    move record;
+    kinds text[] := '{}';
+    names text[] := '{}';
+    pasts bigint[] := '{}';
+    exhausted text[] := '{}';
+BEGIN
+    PERFORM idgen_internal.require_arguments(jsonb_build_object('ids', ids, 'duration', duration));
+    IF ids < 0 THEN
+        RAISE invalid_parameter_value USING MESSAGE = format('ids must not be negative: %s', ids);
+    ELSIF duration < '0 s' OR now() + duration < now() THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('duration must not be negative: %s', duration);
+    END IF;
+
+    -- An advance cannot be taken back, so check every generator before any moves.
+    FOR move IN
+        SELECT 'segment' AS kind, d.biz_tag AS name, d.counter, d.max_value,
+               s.max_id + ids::numeric * d.delta AS past
+        FROM idgen.segment_definitions d, idgen_internal.segment_state(d.biz_tag) s
+        WHERE ids > 0 AND d.source IS NULL
+          AND (s.max_id <= 9223372036854775807 - d.delta) IS NOT FALSE
+        UNION ALL
+        SELECT 'snowflake', s.generator, s.counter, NULL, idgen_internal.skip_target(s, duration)
+        FROM idgen.snowflake_status s
+        -- Who owns only tags can skip those.
+        WHERE duration > '0 s' OR idgen_internal.may_advance(s.counter)
+        ORDER BY 1, 2
+    LOOP
+        IF NOT idgen_internal.may_advance(move.counter) THEN
+            RAISE insufficient_privilege USING
+                MESSAGE = format('must be owner of %s', idgen_internal.describe(move.kind, move.name)),
+                HINT = 'Nothing was advanced. Run this as a superuser, or a member of every owner.';
+        ELSIF move.past > 9223372036854775807 THEN
+            RAISE numeric_value_out_of_range USING
+                MESSAGE = format('cannot skip %s IDs of %s', ids,
+                                 idgen_internal.describe(move.kind, move.name)),
+                DETAIL = 'That is beyond the range of type bigint.';
+        ELSIF move.past >= move.max_value THEN
+            exhausted := exhausted || move.name;
+        END IF;
+        CONTINUE WHEN move.past IS NULL;
+        kinds := kinds || move.kind;
+        names := names || move.name;
+        pasts := pasts || move.past::bigint;
+    END LOOP;
+
+    FOR kind, name, past IN SELECT * FROM unnest(kinds, names, pasts) LOOP
+        IF kind = 'segment' THEN
+            PERFORM @extschema@.segment_advance(name, past);
+        ELSE
+            PERFORM @extschema@.snowflake_advance(name, past, true);
+        END IF;
+        RETURN NEXT;
+    END LOOP;
+    FOREACH name IN ARRAY exhausted LOOP
+        RAISE WARNING '% has no ID left up to its max_value', idgen_internal.describe('segment', name)
+            USING HINT = 'Raise max_value with segment_alter().';
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION idgen.skip_ahead IS
+    'after reservations were lost: advance every local tag by ids, and every Snowflake by duration';

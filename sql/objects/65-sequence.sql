@@ -1,0 +1,137 @@
+
+--
+-- The sequence behind a serial or identity column, for convert_column
+--
+
+CREATE OR REPLACE FUNCTION idgen_internal.sequence_obstacle(target pg_attribute, sequence regclass, own_default text)
+    RETURNS text LANGUAGE sql STABLE PARALLEL SAFE
+BEGIN ATOMIC
+    WITH children AS (
+        SELECT a.attrelid, a.attnum FROM idgen_internal.table_family((target).attrelid::regclass) relid
+        JOIN pg_attribute a ON (a.attrelid, a.attname) = (relid, (target).attname)
+        WHERE relid <> (target).attrelid)
+    SELECT min(obstacle COLLATE "C") FROM (
+        SELECT format('Table %s inherits it, but has another default.', attrelid::regclass)
+        FROM children JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
+        WHERE pg_get_expr(adbin, adrelid) IS DISTINCT FROM own_default
+        UNION ALL
+        SELECT format('Table %s inherits it, but has an identity of its own.', attrelid::regclass)
+        FROM children JOIN pg_depend ON (refobjid, refobjsubid) = (attrelid, attnum)
+        WHERE (classid, refclassid, deptype) = ('pg_class'::regclass, 'pg_class'::regclass, 'i')
+        UNION ALL
+        SELECT format('Its identity''s sequence is used by %s.',
+                      pg_describe_object(classid, objid, objsubid))
+        FROM pg_depend WHERE (target).attidentity <> ''
+          AND (refclassid, refobjid, deptype) = ('pg_class'::regclass, sequence, 'n')
+        UNION ALL
+        SELECT format('Keeping its identity''s sequence needs CREATE on schema %s.',
+                      relnamespace::regnamespace)
+        FROM pg_class WHERE (target).attidentity <> '' AND oid = sequence
+          AND NOT has_schema_privilege(relnamespace, 'CREATE')) found(obstacle);
+END;
+COMMENT ON FUNCTION idgen_internal.sequence_obstacle IS 'why a column cannot leave its sequence';
+
+CREATE OR REPLACE FUNCTION idgen_internal.column_sequence(target pg_attribute) RETURNS regclass
+    LANGUAGE plpgsql STABLE PARALLEL SAFE
+    SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off AS $$
+DECLARE
+    own_default text := (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef
+                         WHERE (adrelid, adnum) = (target.attrelid, target.attnum));
+    subject text := format('column %s.%I', target.attrelid::regclass, target.attname);
+    sequence regclass;
+    obstacle text;
+BEGIN
+    IF target.attidentity <> '' THEN
+        sequence := pg_get_serial_sequence(target.attrelid::regclass::text, target.attname);
+    ELSE
+        sequence := replace(
+            substring(own_default FROM '^nextval\(''((?:[^'']|'''')*)''::regclass\)$'),
+            '''''', '''');
+    END IF;
+    IF sequence IS NULL THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('%s is not a serial or identity column', subject),
+            DETAIL = coalesce('Its default is ' || own_default || '.', 'It has no default.');
+    END IF;
+
+    obstacle := idgen_internal.sequence_obstacle(target, sequence, own_default);
+    IF obstacle IS NOT NULL THEN
+        RAISE feature_not_supported USING
+            MESSAGE = format('cannot convert %s', subject), DETAIL = obstacle;
+    END IF;
+    RETURN sequence;
+END
+$$;
+COMMENT ON FUNCTION idgen_internal.column_sequence IS 'the sequence that fills a column';
+
+CREATE OR REPLACE FUNCTION idgen_internal.role_name(role oid) RETURNS text LANGUAGE sql STABLE STRICT PARALLEL SAFE
+    RETURN CASE role WHEN 0 THEN 'public' ELSE pg_get_userbyid(role)::text END;
+COMMENT ON FUNCTION idgen_internal.role_name IS 'the name of a grantee';
+
+-- DROP IDENTITY takes the sequence with it, so leave a copy, such as a serial column has. It gets
+-- the original's grants, and not those of the caller's default privileges.
+CREATE OR REPLACE FUNCTION idgen_internal.plan_drop_identity(
+    target pg_attribute, sequence regclass, last_value bigint, is_called boolean) RETURNS SETOF text
+    LANGUAGE sql STABLE PARALLEL SAFE
+BEGIN ATOMIC
+    SELECT statement
+    FROM pg_catalog.pg_sequence s JOIN pg_catalog.pg_class c ON c.oid = s.seqrelid, unnest(ARRAY[
+        format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY',
+               (target).attrelid::regclass, (target).attname),
+        format('CREATE %sSEQUENCE %s AS %s INCREMENT %s MINVALUE %s MAXVALUE %s '
+               'START %s CACHE %s%s',
+               CASE c.relpersistence WHEN 'u' THEN 'UNLOGGED ' WHEN 't' THEN 'TEMP ' END,
+               sequence, seqtypid::regtype, seqincrement, seqmin, seqmax, seqstart, seqcache,
+               CASE WHEN seqcycle THEN ' CYCLE' END),
+        format('SELECT pg_catalog.setval(%L, %s, %s)', sequence, last_value, is_called::text),
+        format('ALTER SEQUENCE %s OWNER TO %I', sequence, pg_get_userbyid(c.relowner)),
+        format('ALTER SEQUENCE %s OWNED BY %s.%I',
+               sequence, (target).attrelid::regclass, (target).attname),
+        format('COMMENT ON SEQUENCE %s IS ', sequence)
+            || quote_literal(obj_description(c.oid, 'pg_class'))]
+        || ARRAY(SELECT DISTINCT format('REVOKE ALL ON SEQUENCE %s FROM %I',
+                                        sequence, idgen_internal.role_name(grantee))
+                 FROM pg_catalog.pg_default_acl, aclexplode(defaclacl)
+                 WHERE pg_get_userbyid(defaclrole) = current_user AND defaclobjtype = 'S'
+                   AND defaclnamespace IN (0, c.relnamespace) AND grantee <> c.relowner)
+        || ARRAY(SELECT format('GRANT %s ON SEQUENCE %s TO %I%s', privilege_type, sequence,
+                               idgen_internal.role_name(grantee),
+                               CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END)
+                 FROM aclexplode(c.relacl) WHERE grantee <> c.relowner)
+        ) WITH ORDINALITY statements(statement, place)
+    WHERE s.seqrelid = sequence AND statement IS NOT NULL ORDER BY place;
+END;
+COMMENT ON FUNCTION idgen_internal.plan_drop_identity IS
+    'statements that leave an identity column with an unused copy of its sequence';
+
+-- A serial column needs a right on its sequence. An identity column needs none, so there it is
+-- whoever may insert: into the table, a child, or a view of either.
+CREATE OR REPLACE FUNCTION idgen_internal.inserting_roles(target pg_attribute, sequence regclass) RETURNS SETOF oid
+    LANGUAGE sql STABLE PARALLEL SAFE ROWS 10
+BEGIN ATOMIC
+    WITH RECURSIVE doors(relid) AS (
+        SELECT * FROM idgen_internal.table_family((target).attrelid::regclass)
+        WHERE (target).attidentity <> ''
+        UNION
+        SELECT w.ev_class FROM doors
+        JOIN pg_catalog.pg_depend d ON (d.refclassid, d.refobjid, d.classid)
+                                       = ('pg_class'::regclass, relid, 'pg_rewrite'::regclass)
+        JOIN pg_catalog.pg_rewrite w ON w.oid = d.objid
+        WHERE pg_relation_is_updatable(w.ev_class, true) & 8 <> 0)
+    SELECT grantee
+    FROM pg_catalog.pg_class c, aclexplode(coalesce(c.relacl, acldefault('s', c.relowner)))
+    WHERE c.oid = sequence AND privilege_type IN ('USAGE', 'UPDATE')
+    UNION
+    SELECT grantee FROM doors JOIN pg_catalog.pg_class c ON c.oid = relid,
+         aclexplode(coalesce(c.relacl, acldefault('r', c.relowner)))
+    WHERE privilege_type = 'INSERT'
+    UNION
+    SELECT grantee FROM doors JOIN pg_catalog.pg_attribute a ON a.attrelid = relid,
+         aclexplode(a.attacl)
+    WHERE privilege_type = 'INSERT' AND NOT a.attisdropped
+    UNION
+    -- Its members may call nextval() on any sequence, but have USAGE on none.
+    SELECT roleid FROM pg_catalog.pg_auth_members WHERE roleid = to_regrole('pg_write_all_data');
+END;
+COMMENT ON FUNCTION idgen_internal.inserting_roles IS
+    'the roles that may have a column filled from its sequence';

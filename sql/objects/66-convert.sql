@@ -1,0 +1,250 @@
+
+--
+-- Moving a serial or identity column to a generator
+--
+-- The work is planned as a list of statements, and then run, so a dry run shows just what runs.
+--
+
+-- An interleaved sequence stays interleaved, and the tag goes to the owner of the table if it can.
+CREATE OR REPLACE FUNCTION idgen_internal.plan_new_tag(
+    target pg_attribute, tag text, past bigint, delta bigint, member bigint) RETURNS SETOF text
+    LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    owner name := (SELECT pg_get_userbyid(relowner) FROM pg_class WHERE oid = target.attrelid);
+BEGIN
+    IF NOT has_schema_privilege('idgen', 'CREATE') THEN
+        RAISE insufficient_privilege USING
+            MESSAGE = format('permission denied to create %s', idgen_internal.describe('segment', tag)),
+            HINT = format('The database''s owner can run GRANT CREATE ON SCHEMA idgen TO %I.',
+                          current_user);
+    END IF;
+    RETURN NEXT format('SELECT %s.segment_create(%L::text, start => %s::bigint%s)',
+        '@extschema@', tag, past + 1, CASE WHEN delta > 1 THEN
+            format(', delta => %s::bigint, remainder => %s::bigint',
+                   delta, mod(mod(member, delta)::numeric + delta, delta)) END);
+    IF owner <> current_user AND (current_setting('is_superuser')::boolean
+                                  OR has_schema_privilege(owner, 'idgen', 'CREATE')) THEN
+        RETURN NEXT format('ALTER SEQUENCE idgen.%I OWNER TO %I',
+                           idgen.relation_name('segment', tag), owner);
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION idgen_internal.plan_new_tag IS 'statements that create a column''s tag';
+
+-- An advance cannot be undone, so it must leave the tag of use to every column that it fills.
+CREATE OR REPLACE FUNCTION idgen_internal.require_room(tag text, past bigint) RETURNS void
+    LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    obstacle text := coalesce(
+        (SELECT format('Its max_value is %s.', max_value) FROM idgen.segment_definitions
+         WHERE biz_tag = tag AND max_value <= past),
+        (SELECT min(format('It also fills column %s.%I, which cannot hold such IDs.',
+                           f.relation, f.column_name) COLLATE "C")
+         FROM idgen_internal.filled_columns f
+         WHERE (f.kind, f.name) = ('segment', tag) AND idgen_internal.highest_that_fits(f) <= past));
+BEGIN
+    IF obstacle IS NOT NULL THEN
+        RAISE sequence_generator_limit_exceeded USING DETAIL = obstacle,
+            MESSAGE = format('%s has no room above %s', idgen_internal.describe('segment', tag), past);
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION idgen_internal.require_room IS 'refuse an advance that would use up a tag';
+
+CREATE OR REPLACE FUNCTION idgen_internal.plan_advance(kind text, name text, past bigint) RETURNS SETOF text
+    LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF NOT idgen_internal.may_advance(idgen.counter(kind, name)) THEN
+        PERFORM idgen_internal.require_passed(kind, name, past);
+        RETURN;
+    END IF;
+    IF kind = 'segment' THEN
+        PERFORM idgen_internal.require_room(name, past);
+    ELSE
+        -- snowflake_advance() would refuse too, but only after the tables were rewritten.
+        PERFORM FROM idgen.snowflake_status s
+        WHERE s.generator = name AND past > s.mark
+          AND @extschema@.snowflake_timestamp(past, s.layout) > clock_timestamp() + '1 day';
+        IF FOUND THEN
+            RAISE invalid_parameter_value USING
+                MESSAGE = format('value %s is more than a day ahead of the clock for %s',
+                                 past, idgen_internal.describe(kind, name)),
+                HINT = 'Use a generator whose layout has an earlier epoch, or a segment tag.';
+        END IF;
+    END IF;
+    RETURN NEXT
+        format('SELECT %s.%s_advance(%L::text, %s::bigint)', '@extschema@', kind, name, past);
+END
+$$;
+COMMENT ON FUNCTION idgen_internal.plan_advance IS 'statements that move a generator past an ID';
+
+CREATE OR REPLACE FUNCTION idgen_internal.warn_of_conversion(target pg_attribute, sequence regclass) RETURNS void
+    LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    others text := (
+        SELECT string_agg(format('%s.%I', adrelid::regclass, attname), ', ' ORDER BY adrelid, adnum)
+        FROM pg_depend JOIN pg_attrdef d ON d.oid = objid
+        JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)
+        WHERE classid = 'pg_attrdef'::regclass
+          AND (refclassid, refobjid) = ('pg_class'::regclass, sequence)
+          AND NOT (attname = target.attname
+                   AND adrelid IN (SELECT idgen_internal.table_family(target.attrelid::regclass))));
+BEGIN
+    IF others IS NOT NULL THEN
+        RAISE WARNING 'sequence % also fills %', sequence, others USING HINT =
+            'If values must differ across them, convert all to one generator in one transaction.';
+    END IF;
+    IF target.attidentity = 'a' THEN
+        RAISE WARNING 'column %.% will accept explicit values, which GENERATED ALWAYS refuses',
+            target.attrelid::regclass, quote_ident(target.attname);
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION idgen_internal.warn_of_conversion IS 'warn of what a conversion cannot keep';
+
+CREATE OR REPLACE FUNCTION idgen_internal.plan_conversion(target pg_attribute, kind text, name text, warn boolean)
+    RETURNS SETOF text
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE
+    SET search_path = pg_catalog, pg_temp SET row_security = off AS $$
+DECLARE
+    sequence regclass := idgen_internal.column_sequence(target);
+    options pg_sequence := (SELECT s FROM pg_sequence s WHERE seqrelid = sequence);
+    counter regclass := idgen.counter(kind, name);
+    state record;
+    tables oid[];
+    stored bigint;
+    past bigint;
+    needed numeric := 9223372036854775807;
+    advance text[];
+BEGIN
+    EXECUTE format('SELECT last_value, is_called FROM %s', sequence) INTO state;
+    -- This way even a repeatable read sees a partition that was added while it waited for its lock.
+    tables := idgen_internal.query_as_owner(target.attrelid::regclass, format(
+        'SELECT ARRAY(SELECT idgen_internal.table_family(%s::regclass)::bigint)', target.attrelid));
+    SELECT max(answer[1]) INTO stored FROM idgen_internal.query_each(
+        tables, format('SELECT ARRAY[max(%I)::bigint] FROM source', target.attname)) answer;
+    -- Rows may have been deleted, so all that the sequence has given counts as well.
+    past := greatest(0, stored, CASE WHEN options.seqincrement < 0 THEN options.seqstart
+                                     ELSE state.last_value - (NOT state.is_called)::int END);
+    IF counter IS NULL THEN
+        RETURN QUERY SELECT idgen_internal.plan_new_tag(
+            target, name, past, greatest(options.seqincrement, 1), state.last_value);
+    ELSE
+        advance := ARRAY(SELECT idgen_internal.plan_advance(kind, name, past));
+        IF kind = 'segment' AND options.seqincrement > 1 AND NOT EXISTS (
+            SELECT FROM idgen.segment_definitions d
+            WHERE d.biz_tag = name AND d.delta = options.seqincrement
+              AND (d.remainder = -1 OR mod(state.last_value::numeric - d.remainder, d.delta) = 0))
+        THEN
+            RAISE WARNING '% does not keep the increment and remainder of sequence %',
+                idgen_internal.describe(kind, name), sequence
+                USING HINT = 'If they keep servers apart, give them to it with segment_alter().';
+        END IF;
+    END IF;
+
+    RETURN QUERY
+    SELECT format('SELECT %s.%s_grant(%L::text, %L::text)', '@extschema@', kind, name, grantee)
+    FROM idgen_internal.inserting_roles(target, sequence) role, idgen_internal.role_name(role) grantee
+    WHERE CASE WHEN counter IS NULL THEN grantee <> current_user
+               ELSE NOT has_sequence_privilege(grantee::name, counter, 'USAGE') END
+    ORDER BY grantee COLLATE "C";
+
+    IF target.attidentity <> '' THEN
+        RETURN QUERY
+        SELECT idgen_internal.plan_drop_identity(target, sequence, state.last_value, state.is_called);
+    END IF;
+    -- A tag leaves an integer column as it is until 80% of it is used. A smallint is too small for
+    -- the IDs that restarts skip.
+    IF kind = 'segment' THEN
+        needed := greatest(past, (idgen_internal.segment_state(name)).max_id, 32767) * 1.25;
+    END IF;
+    RETURN QUERY SELECT idgen_internal.plan_widening(target, needed, warn);
+    RETURN NEXT format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s.%s(%L::text)',
+        target.attrelid::regclass, target.attname, '@extschema@',
+        CASE kind WHEN 'segment' THEN 'segment_next' ELSE 'snowflake_nextval' END, name);
+    -- Last, since a rollback does not undo it.
+    RETURN QUERY SELECT unnest(advance);
+    PERFORM idgen_internal.warn_of_conversion(target, sequence);
+END
+$$;
+COMMENT ON FUNCTION idgen_internal.plan_conversion IS 'the statements of convert_column';
+
+CREATE OR REPLACE FUNCTION idgen_internal.convertible_column(table_name regclass, column_name text) RETURNS pg_attribute
+    LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    target pg_attribute;
+BEGIN
+    SELECT * INTO target FROM pg_attribute
+    WHERE attrelid = table_name AND attname = column_name::name AND attnum > 0 AND NOT attisdropped;
+    IF NOT FOUND THEN
+        RAISE undefined_column USING MESSAGE = format(
+            'column "%s" of table %s does not exist', idgen_internal.shorten(column_name), table_name);
+    ELSIF target.attinhcount > 0 THEN
+        RAISE feature_not_supported USING
+            MESSAGE = format('cannot convert inherited column %s.%I', table_name, target.attname),
+            HINT = 'Convert it in the parent table.';
+    ELSIF idgen_internal.highest_of_type(target.atttypid, -1) IS NULL THEN
+        RAISE datatype_mismatch USING
+            MESSAGE = format('cannot convert column %s.%I of type %s',
+                             table_name, target.attname, target.atttypid::regtype),
+            DETAIL = 'It must be smallint, integer or bigint.';
+    END IF;
+    RETURN target;
+END
+$$;
+COMMENT ON FUNCTION idgen_internal.convertible_column IS 'a column that convert_column can take';
+
+CREATE OR REPLACE FUNCTION idgen.convert_column(
+    table_name regclass, column_name text, kind text, generator text = NULL,
+    dry_run boolean = false) RETURNS SETOF text
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE
+    SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on AS $$
+DECLARE
+    -- Until the commit, nobody may store a value above the highest that the plan has seen.
+    locking text := format('LOCK TABLE %s IN ACCESS EXCLUSIVE MODE', table_name);
+    target pg_attribute;
+    statement text;
+BEGIN
+    PERFORM idgen_internal.require_arguments(jsonb_build_object(
+        'table_name', table_name, 'column_name', column_name, 'kind', kind, 'dry_run', dry_run));
+    kind := lower(btrim(kind) COLLATE "C");
+    IF kind NOT IN ('snowflake', 'segment') THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('unknown kind of generator: "%s"', idgen_internal.shorten(kind)),
+            HINT = 'The kinds are snowflake and segment.';
+    ELSIF NOT EXISTS (SELECT FROM pg_class WHERE oid = table_name AND relkind IN ('r', 'p')) THEN
+        RAISE wrong_object_type USING MESSAGE = format('%s is not a table', table_name);
+    ELSIF NOT idgen_internal.owns(table_name) THEN
+        RAISE insufficient_privilege USING
+            MESSAGE = format('must be owner of table %s', table_name);
+    END IF;
+    IF NOT dry_run THEN
+        EXECUTE locking;
+    END IF;
+    target := idgen_internal.convertible_column(table_name, column_name);
+
+    IF kind = 'snowflake' THEN
+        generator := coalesce(generator, 'default');
+        PERFORM @extschema@.snowflake_layout(generator);  -- refuses one that does not exist
+    ELSIF generator IS NULL THEN
+        PERFORM idgen_internal.column_sequence(target);  -- a second run should hear that, not of the tag
+        generator := (SELECT relname FROM pg_class WHERE oid = table_name) || '.' || target.attname;
+        IF idgen.counter(kind, generator) IS NOT NULL THEN
+            RAISE duplicate_object USING
+                MESSAGE = format('%s already exists', idgen_internal.describe(kind, generator)),
+                HINT = 'Pass its name as generator to share it, or another name for a new tag.';
+        END IF;
+    END IF;
+
+    RETURN NEXT locking || ';';
+    FOREACH statement IN ARRAY ARRAY(SELECT idgen_internal.plan_conversion(target, kind, generator, dry_run))
+    LOOP
+        IF NOT dry_run THEN
+            EXECUTE statement;
+        END IF;
+        RETURN NEXT statement || ';';
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION idgen.convert_column IS
+    'move a serial or identity column to a Snowflake or segment default; returns the statements';

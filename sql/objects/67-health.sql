@@ -1,0 +1,269 @@
+
+--
+-- idgen.health
+--
+-- An error means that draws fail, or soon will; a warning, that something needs attention. The
+-- checks draw nothing, call no other server, and read no user's table.
+--
+
+-- once 1.1 {
+CREATE TYPE idgen_internal.finding AS (severity text, object text, problem text, hint text);
+-- }
+COMMENT ON TYPE idgen_internal.finding IS 'a row of idgen.health';
+
+-- Reading one of these would wait for the transaction that is dropping it.
+CREATE OR REPLACE FUNCTION idgen_internal.locked_counters() RETURNS SETOF oid
+    LANGUAGE sql VOLATILE PARALLEL RESTRICTED ROWS 10
+BEGIN ATOMIC
+    SELECT relation FROM pg_catalog.pg_locks
+    WHERE locktype = 'relation' AND mode = 'AccessExclusiveLock'
+      AND pid IS DISTINCT FROM pg_backend_pid()
+      AND database = (SELECT oid FROM pg_catalog.pg_database WHERE datname = current_database());
+END;
+COMMENT ON FUNCTION idgen_internal.locked_counters IS 'relations that others have locked';
+
+-- Its names are bound now, so a monitoring role needs no USAGE on the extension's schema.
+CREATE OR REPLACE FUNCTION idgen_internal.first_id(layout text, node int) RETURNS bigint
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN @extschema@.snowflake_compose(
+        @extschema@.snowflake_timestamp(0::bigint, layout), node::bigint, 0::bigint, layout);
+COMMENT ON FUNCTION idgen_internal.first_id IS 'the lowest ID of a node, which must fit';
+
+CREATE OR REPLACE FUNCTION idgen_internal.check_snowflake(definition idgen.snowflake_definitions)
+    RETURNS SETOF idgen_internal.finding
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    object text := idgen_internal.describe('snowflake', definition.generator);
+    state record;
+BEGIN
+    state := idgen_internal.snowflake_state(definition);
+    IF state.expires_at < clock_timestamp() + '2 years' THEN
+        RETURN QUERY SELECT
+            CASE WHEN state.expires_at > clock_timestamp() THEN 'warning' ELSE 'error' END, object,
+            format('its layout ends at %s', state.expires_at),
+            'Move its columns to a generator whose layout lasts longer and gives higher IDs.';
+    END IF;
+    -- A restart resumes at the mark, so a lead of reserve_ahead is ordinary.
+    IF state.lead > definition.reserve_ahead + '1 min' THEN
+        RETURN QUERY SELECT 'warning', object,
+            format('it is %s ahead of the clock', date_trunc('second', state.lead)),
+            'Check the clock. After an advance or a burst, wait: '
+            'IDs stay unique, but their times are ahead until the clock catches up.';
+    END IF;
+    BEGIN
+        PERFORM idgen_internal.first_id(definition.layout, state.node);
+    EXCEPTION WHEN numeric_value_out_of_range THEN
+        RETURN QUERY SELECT 'error', object,
+            format('node number %s does not fit its layout', state.node),
+            'Give this server a lower node number.';
+    END;
+EXCEPTION WHEN data_exception THEN
+    RETURN QUERY SELECT 'error', object, SQLERRM, 'Correct its row in idgen.snowflakes.';
+END
+$$;
+COMMENT ON FUNCTION idgen_internal.check_snowflake IS 'a part of idgen.health';
+
+CREATE OR REPLACE FUNCTION idgen_internal.check_snowflakes() RETURNS SETOF idgen_internal.finding
+    LANGUAGE sql VOLATILE PARALLEL UNSAFE
+BEGIN ATOMIC
+    SELECT f.* FROM idgen.snowflake_definitions d, idgen_internal.check_snowflake(d) f
+    WHERE d.counter NOT IN (SELECT idgen_internal.locked_counters());
+END;
+COMMENT ON FUNCTION idgen_internal.check_snowflakes IS 'a part of idgen.health';
+
+CREATE OR REPLACE FUNCTION idgen_internal.check_segments() RETURNS SETOF idgen_internal.finding
+    LANGUAGE sql VOLATILE PARALLEL UNSAFE
+BEGIN ATOMIC
+    WITH tags AS MATERIALIZED (
+        SELECT * FROM idgen.segment_status WHERE counter NOT IN (SELECT idgen_internal.locked_counters()))
+    SELECT CASE WHEN share_used < 1 THEN 'warning' ELSE 'error' END,
+           idgen_internal.describe('segment', biz_tag),
+           format('it has used %s%% of its range', floor(100 * share_used)),
+           'Raise max_value with segment_alter(), or move to another tag.'
+    FROM tags WHERE share_used > 0.8
+    UNION ALL
+    SELECT CASE WHEN ids_left > 0 THEN 'warning' ELSE 'error' END,
+           idgen_internal.describe('segment', biz_tag),
+           format('its source is down, with %s IDs left: %s', ids_left, source_error),
+           'Bring the source back, or correct its foreign server or user mapping.'
+    FROM tags WHERE source_error IS NOT NULL
+    UNION ALL
+    SELECT CASE WHEN t.max_id < room.highest THEN 'warning' ELSE 'error' END,
+           format('column %s.%I', f.relation, f.column_name),
+           format('%s has reserved %s%% of the IDs that fit it', idgen_internal.describe(f.kind, f.name),
+                  floor(least(100 * t.max_id::float8 / room.highest, 100))),
+           CASE WHEN f.holds_id THEN 'Widen the column, and those that refer to it, to bigint.'
+                ELSE 'Give its default longer codes or more bits.' END
+    FROM idgen_internal.filled_columns f JOIN tags t ON (f.kind, f.name) = ('segment', t.biz_tag),
+         idgen_internal.highest_that_fits(f) room(highest)
+    -- The tag's own row covers a column that is as wide as the tag.
+    WHERE room.highest < 9223372036854775807 AND t.max_id > 0.8 * room.highest;
+END;
+COMMENT ON FUNCTION idgen_internal.check_segments IS 'a part of idgen.health';
+
+CREATE OR REPLACE FUNCTION idgen_internal.check_defaults() RETURNS SETOF idgen_internal.finding
+    LANGUAGE sql VOLATILE PARALLEL UNSAFE
+BEGIN ATOMIC
+    WITH keys AS (
+        SELECT c.relname, c.oid IN (SELECT idgen_internal.locked_counters()) AS is_locked, c.oid
+        FROM pg_catalog.pg_class c
+        WHERE c.relnamespace = 'idgen'::regnamespace AND c.relkind = 'r'),
+    defined(kind, name) AS (
+        SELECT 'segment', biz_tag FROM idgen.segment_definitions
+        UNION ALL
+        SELECT 'snowflake', generator FROM idgen.snowflake_definitions),
+    faults AS (
+        SELECT d.*, CASE
+            WHEN length(d.name) NOT BETWEEN 1 AND 128 THEN 'does not exist'
+            WHEN d.kind = 'key' THEN coalesce(
+                (SELECT CASE WHEN k.is_locked THEN ''
+                             WHEN (idgen.key_of_table(k.oid)).has_secret THEN ''
+                             ELSE 'has no secret' END
+                 FROM keys k WHERE k.relname = idgen.relation_name(d.kind, d.name)),
+                'does not exist')
+            WHEN idgen.counter(d.kind, d.name) IS NULL THEN 'does not exist'
+            ELSE 'has no definition' END AS fault
+        FROM (SELECT DISTINCT classid, objid, objsubid, kind, name FROM idgen.defaults()) d
+        WHERE NOT EXISTS (SELECT FROM defined WHERE (kind, name) = (d.kind, d.name)))
+    SELECT 'error',
+           CASE WHEN a.attname IS NULL THEN format('domain %s', objid::regtype)
+                ELSE format('column %s.%I', objid::regclass, a.attname) END,
+           format('its default names %s, which %s', idgen_internal.describe(kind, name), fault),
+           CASE WHEN kind = 'key' THEN 'Supply its secret with idgen.key_create().'
+                WHEN fault = 'does not exist'
+                    THEN format('Create it with %s_create(), and run idgen.resync().', kind)
+                ELSE format('Restore its row in idgen.%ss, or insert one.', kind) END
+    FROM faults LEFT JOIN pg_catalog.pg_attribute a
+        ON classid = 'pg_class'::regclass AND (a.attrelid, a.attnum) = (objid, objsubid)
+    WHERE fault <> '';
+END;
+COMMENT ON FUNCTION idgen_internal.check_defaults IS 'a part of idgen.health';
+
+CREATE OR REPLACE FUNCTION idgen_internal.check_counters() RETURNS SETOF idgen_internal.finding
+    LANGUAGE sql VOLATILE PARALLEL UNSAFE
+BEGIN ATOMIC
+    SELECT 'error', format('sequence %s', oid::regclass), 'it is a counter, but unlogged',
+           'Run ALTER SEQUENCE ... SET LOGGED, and then idgen.resync().'
+    FROM pg_catalog.pg_class
+    WHERE relnamespace = 'idgen'::regnamespace AND relkind = 'S' AND relpersistence = 'u';
+END;
+COMMENT ON FUNCTION idgen_internal.check_counters IS 'a part of idgen.health';
+
+CREATE OR REPLACE FUNCTION idgen_internal.check_functions() RETURNS SETOF idgen_internal.finding
+    LANGUAGE sql VOLATILE PARALLEL UNSAFE
+BEGIN ATOMIC
+    SELECT 'warning', format('function %s', p.oid::regprocedure),
+           'it is no part of pg_idgen, but could be called in place of a function that is',
+           'Drop it, or move it to another schema.'
+    FROM pg_catalog.pg_proc p
+    WHERE pronamespace = 'idgen'::regnamespace AND NOT EXISTS (
+        SELECT FROM pg_catalog.pg_depend
+        WHERE (classid, objid, deptype) = ('pg_proc'::regclass, p.oid, 'e'));
+END;
+COMMENT ON FUNCTION idgen_internal.check_functions IS 'a part of idgen.health';
+
+CREATE OR REPLACE FUNCTION idgen_internal.check_publications() RETURNS SETOF idgen_internal.finding
+    LANGUAGE sql VOLATILE PARALLEL UNSAFE
+BEGIN ATOMIC
+    SELECT 'warning', format('publication %I', p.pubname),
+           'it includes tables of schema idgen, whose rows can stop a subscriber',
+           'Publish a list of tables or schemas that leaves idgen out.'
+    FROM pg_catalog.pg_publication p
+    WHERE CASE WHEN p.puballtables THEN true ELSE EXISTS (
+        SELECT FROM pg_catalog.pg_depend d
+        WHERE (d.refclassid = 'pg_namespace'::regclass AND d.refobjid = 'idgen'::regnamespace
+               OR d.refclassid = 'pg_class'::regclass AND d.refobjid IN (
+                   SELECT oid FROM pg_catalog.pg_class
+                   WHERE relnamespace = 'idgen'::regnamespace AND relkind = 'r'))
+          -- A table or schema is in a publication through an object that depends on both. This
+          -- way of asking locks nothing, and needs no catalog that PostgreSQL 14 lacks.
+          AND (d.classid, d.objid) IN (
+              SELECT classid, objid FROM pg_catalog.pg_depend
+              WHERE (refclassid, refobjid) = ('pg_publication'::regclass, p.oid))) END;
+END;
+COMMENT ON FUNCTION idgen_internal.check_publications IS 'a part of idgen.health';
+
+CREATE OR REPLACE FUNCTION idgen_internal.check_node() RETURNS SETOF idgen_internal.finding
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    -- This also loads the library, which defines the setting.
+    node int := (SELECT s.node FROM idgen.snowflake_status s WHERE generator = 'default');
+    configured bigint := (SELECT setting FROM pg_settings
+                          WHERE name = 'idgen.node_id' AND source <> 'default');
+    has_registry boolean := (idgen.registry_status()).state IS NOT NULL;
+BEGIN
+    IF node IS NULL AND NOT has_registry THEN
+        RETURN QUERY SELECT 'error', 'setting idgen.node_id',
+            'it has an invalid or forbidden value',
+            'Correct it where it is set, and connect again.';
+    ELSIF configured IS NULL AND NOT has_registry AND (
+        EXISTS (SELECT FROM pg_publication)
+        OR EXISTS (SELECT FROM pg_replication_slots WHERE database = current_database())
+        OR EXISTS (SELECT FROM pg_subscription s JOIN pg_database d ON d.oid = s.subdbid
+                   WHERE d.datname = current_database())) THEN
+        RETURN QUERY SELECT 'warning', 'setting idgen.node_id',
+            'it is not set, and this database takes part in logical replication',
+            'Give each server its own number, or they can make the same Snowflake IDs.';
+    END IF;
+    RETURN QUERY
+    SELECT 'error', idgen_internal.describe('segment', biz_tag),
+           format('it takes its remainder from idgen.node_id, which is %s',
+                  coalesce(configured::text, 'not set')),
+           format('Set idgen.node_id to a number below %s that no other server has.', delta)
+    FROM idgen.segment_definitions WHERE remainder = -1 AND (configured < delta) IS NOT TRUE;
+END
+$$;
+COMMENT ON FUNCTION idgen_internal.check_node IS 'a part of idgen.health';
+
+CREATE OR REPLACE FUNCTION idgen_internal.check_registry() RETURNS SETOF idgen_internal.finding
+    LANGUAGE sql VOLATILE PARALLEL UNSAFE
+BEGIN ATOMIC
+    WITH status AS MATERIALIZED (
+        SELECT *, (SELECT node FROM idgen.snowflake_status WHERE generator = 'default')
+        FROM idgen.registry_status())
+    SELECT CASE WHEN state IN ('refused', 'misconfigured') OR node IS NULL THEN 'error'
+                ELSE 'warning' END,
+           'node registry', problem,
+           CASE WHEN state IN ('offline', 'stalled')
+                THEN 'Bring the registry back, or correct idgen.node_registry.'
+                ELSE 'Remove the cause. The server''s log has more.' END
+    FROM status WHERE problem IS NOT NULL
+    UNION ALL
+    -- Half of what stops draws, so that there is time to act.
+    SELECT 'warning', 'clock',
+           format('it is %s s from the clocks of this server''s peers',
+                  round(extract(epoch FROM clock_skew), 1)),
+           'Correct the clock. Beyond idgen.max_clock_skew, Snowflake draws fail.'
+    FROM status, pg_catalog.pg_settings
+    WHERE CASE WHEN name = 'idgen.max_clock_skew'
+               THEN abs(extract(epoch FROM clock_skew)) * 1000 > setting::numeric / 2 END;
+END;
+COMMENT ON FUNCTION idgen_internal.check_registry IS 'a part of idgen.health';
+
+-- A check that fails becomes a row, so that it hides no other. The JIT would take longer than they.
+CREATE OR REPLACE FUNCTION idgen_internal.findings() RETURNS SETOF idgen_internal.finding
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE ROWS 10
+    SET search_path = pg_catalog, pg_temp SET lock_timeout = '1 s' SET jit = off AS $$
+DECLARE
+    subject text;
+BEGIN
+    FOREACH subject IN ARRAY ARRAY['snowflakes', 'segments', 'defaults', 'counters', 'functions',
+                                   'publications', 'node', 'registry']
+    LOOP
+        BEGIN
+            RETURN QUERY EXECUTE format('SELECT * FROM idgen_internal.%I()', 'check_' || subject);
+        EXCEPTION WHEN OTHERS THEN
+            RETURN QUERY SELECT 'warning', 'check of ' || subject,
+                'it could not run: ' || SQLERRM, 'Remove the cause, and look again.';
+        END;
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION idgen_internal.findings IS 'the rows of idgen.health';
+
+CREATE OR REPLACE VIEW idgen.health AS
+SELECT * FROM idgen_internal.findings() ORDER BY severity, object COLLATE "C", problem COLLATE "C";
+COMMENT ON VIEW idgen.health IS 'what needs attention, and what to do; empty when all is well';
+-- once 1.0 {
+GRANT SELECT ON idgen.health TO PUBLIC;
+-- }

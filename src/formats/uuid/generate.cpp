@@ -1,0 +1,140 @@
+// Making UUIDs and ULIDs. Nothing here writes to disk or takes a transaction ID, so it all works
+// on a standby and in a parallel worker. Within a server's life the stamps keep IDs apart and in
+// order; across restarts and servers, the random bits that every ID draws afresh keep them apart.
+#include "core/uuid/formats.h"
+#include "formats/uuid/id_datum.h"
+#include "server/clock.h"
+#include "server/random.h"
+#include "server/shared_memory.h"
+
+namespace idgen {
+namespace {
+
+constexpr const char* kUlid = "a ULID";
+constexpr const char* kV1 = "a version 1 UUID";
+constexpr const char* kV6 = "a version 6 UUID";
+constexpr const char* kV7 = "a version 7 UUID";
+
+struct UuidClocks {
+    StampClock<UnixTime> unix_time;
+    StampClock<GregorianTime> gregorian_time;
+};
+
+UuidClocks& clocks() {
+    static UuidClocks* attached = nullptr;
+    if (unlikely(attached == nullptr)) {
+        attached = &shared_singleton<UuidClocks>(Singleton::kUuidClocks);
+    }
+    return *attached;
+}
+
+int errdetail_range(TimeRange range) {
+    return errdetail("The format holds times from %s to %s.", describe_instant(range.first),
+                     describe_instant(range.last));
+}
+
+[[noreturn, gnu::cold]] void report_clock(const char* format, TimeRange range, Micros now) {
+    const char* hint = range.contains(now)
+                           ? "Earlier IDs have reached the end of that range. Correct the "
+                             "server's clock, then restart the server."
+                           : "Correct the server's clock.";
+    ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
+            errmsg("cannot make %s while the clock reads %s", format, describe_instant(now)),
+            errdetail_range(range), errhint("%s", hint));
+}
+
+template <typename Time>
+[[gnu::always_inline]] inline Stamp next_stamp(StampClock<Time>& clock, const char* format,
+                                               Stamp spread = 0) {
+    const Micros now = wall_clock();
+    const Stamp stamp = clock.next(now, spread);
+    if (unlikely(stamp == kNoStamp)) {
+        report_clock(format, Time::kRange, now);
+    }
+    return stamp;
+}
+
+Id128 next_v6(const char* format) {
+    // Bits that make_v6() leaves over start the counter, so the whole clock sequence is random,
+    // as the RFC asks, unless the counter is needed to keep the order.
+    const std::uint64_t random = random_u64();
+    return make_v6(next_stamp(clocks().gregorian_time, format, random >> 60U), random);
+}
+
+Id128 random_bits() {
+    return {random_u64(), random_u64()};
+}
+
+Id128 in_given_millisecond(TimestampTz at, const char* format, Id128 fill) {
+    const Micros instant = from_timestamp(at);
+    if (!UnixTime::kRange.contains(instant)) {
+        ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
+                errmsg("timestamp \"%s\" is out of range for %s", timestamptz_to_str(at), format),
+                errdetail_range(UnixTime::kRange));
+    }
+    return in_millisecond(instant, fill);
+}
+
+Datum given_v7(TimestampTz at, Id128 fill) {
+    return id_datum(with_version(in_given_millisecond(at, kV7, fill), 7));
+}
+
+Datum given_ulid(TimestampTz at, Id128 fill) {
+    return id_datum(in_given_millisecond(at, kUlid, fill));
+}
+
+}  // namespace
+
+IDGEN_FUNCTION(idgen_uuid_v1) {
+    return id_datum(v6_to_v1(next_v6(kV1)));
+}
+
+IDGEN_FUNCTION(idgen_uuid_v4) {
+    return id_datum(with_version(random_bits(), 4));
+}
+
+IDGEN_FUNCTION(idgen_uuid_v6) {
+    return id_datum(next_v6(kV6));
+}
+
+IDGEN_FUNCTION(idgen_uuid_v7) {
+    return id_datum(make_v7(next_stamp(clocks().unix_time, kV7), random_u64()));
+}
+
+IDGEN_FUNCTION(idgen_ulid) {
+    return id_datum(make_ulid(next_stamp(clocks().unix_time, kUlid), random_u64()));
+}
+
+IDGEN_FUNCTION(idgen_ulid_random) {
+    const Micros now = wall_clock();
+    if (unlikely(!UnixTime::kRange.contains(now))) {
+        report_clock(kUlid, UnixTime::kRange, now);
+    }
+    return id_datum(in_millisecond(now, random_bits()));
+}
+
+IDGEN_FUNCTION(idgen_uuid_v7_at) {
+    return given_v7(PG_GETARG_TIMESTAMPTZ(0), random_bits());
+}
+
+IDGEN_FUNCTION(idgen_uuid_v7_min) {
+    return given_v7(PG_GETARG_TIMESTAMPTZ(0), kNoBits);
+}
+
+IDGEN_FUNCTION(idgen_uuid_v7_max) {
+    return given_v7(PG_GETARG_TIMESTAMPTZ(0), kAllBits);
+}
+
+IDGEN_FUNCTION(idgen_ulid_at) {
+    return given_ulid(PG_GETARG_TIMESTAMPTZ(0), random_bits());
+}
+
+IDGEN_FUNCTION(idgen_ulid_min) {
+    return given_ulid(PG_GETARG_TIMESTAMPTZ(0), kNoBits);
+}
+
+IDGEN_FUNCTION(idgen_ulid_max) {
+    return given_ulid(PG_GETARG_TIMESTAMPTZ(0), kAllBits);
+}
+
+}  // namespace idgen

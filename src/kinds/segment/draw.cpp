@@ -1,0 +1,103 @@
+#include "kinds/segment/draw.h"
+
+#include "generator/binding.h"
+#include "generator/durability.h"
+#include "generator/lookup.h"
+#include "kinds/segment/refill.h"
+
+namespace idgen {
+namespace {
+
+Id take_from_block(Tag& tag) {
+    Tag::Block& block = tag.block;
+    if (block.left == 0 || block.next <= tag.state->supply.floor.load()) {
+        return kNoId;
+    }
+    const Id id = block.next;
+    block.next += --block.left > 0 ? block.delta : 0;
+    return id;
+}
+
+SegmentClaim claim_ids(Tag& tag) {
+    for (;;) {
+        const SegmentClaim claim =
+            with_buffer(tag, [](DoubleBuffer& buffer) { return buffer.claim(); });
+        if (claim.status == SegmentClaim::kClaimed) {
+            return claim;
+        }
+        if (claim.status == SegmentClaim::kExhausted) {
+            report_exhausted(tag);
+        }
+        CHECK_FOR_INTERRUPTS();
+        refill(tag);
+    }
+}
+
+// The first draw of a transaction, and the draws that leave the window. IDs are claimed before the
+// wait for durability, so every waiter keeps its place; one that is cancelled leaves a gap.
+pg_noinline Id draw_slowly(Tag& tag) {
+    bind_tag(tag);
+    if (const Id id = take_from_block(tag); id != kNoId) {
+        await_durable(tag.block.lsn);
+        tag.block.is_open = true;
+        return id;
+    }
+
+    const SegmentClaim claim = claim_ids(tag);
+    if (claim.is_first && XLogNeedsFlush(claim.lsn)) {
+        with_buffer(tag, [&](DoubleBuffer& buffer) { buffer.note_stall(claim.ids.first); });
+    }
+    await_durable(claim.lsn);
+    if (claim.wants_next) {
+        prefetch(tag);
+    }
+
+    const Range& ids = claim.ids;
+    if (tag.rules.cache == 1) {
+        tag.window = claim.window;
+    } else {
+        tag.block = {ids.count() - 1, ids.head(2).last, ids.delta, claim.lsn, true};
+    }
+    return ids.first;
+}
+
+inline Id draw(Generator& generator) {
+    auto& tag = static_cast<Tag&>(generator);
+    Id id = kNoId;
+    if (likely(tag.is_bound())) {
+        id = unlikely(tag.block.is_open) ? take_from_block(tag)
+                                         : tag.window.take(tag.state->supply.cursor);
+    }
+    if (unlikely(id == kNoId)) {
+        id = draw_slowly(tag);
+    }
+    tag.current = id;
+    return id;
+}
+
+}  // namespace
+
+std::int64_t draw_segment(FunctionCallInfo fcinfo, int tag_argument) {
+    return draw(find_generator(segment_class, bytes_of(PG_GETARG_DATUM(tag_argument))));
+}
+
+void report_exhausted(const Tag& tag) {
+    ereport(ERROR, errcode(ERRCODE_SEQUENCE_GENERATOR_LIMIT_EXCEEDED),
+            errmsg("reached maximum value of %s (%lld)", describe(tag.object),
+                   static_cast<long long>(tag.rules.max_value)),
+            tag.rules.max_value < kMaxId ? errhint("Raise max_value with segment_alter().") : 0);
+}
+
+IDGEN_FUNCTION(segment_next) {
+    PG_RETURN_INT64(draw(call_generator(segment_class, fcinfo)));
+}
+
+IDGEN_FUNCTION(segment_batch) {
+    return draw_batch(fcinfo, segment_class, 0, 1, draw);
+}
+
+IDGEN_FUNCTION(segment_currval) {
+    PG_RETURN_INT64(current_value(call_generator(segment_class, fcinfo)));
+}
+
+}  // namespace idgen

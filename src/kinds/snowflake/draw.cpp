@@ -1,0 +1,161 @@
+// Drawing from a Snowflake generator.
+#include "generator/binding.h"
+#include "generator/durability.h"
+#include "generator/lookup.h"
+#include "kinds/snowflake/layouts.h"
+#include "kinds/snowflake/snowflake.h"
+#include "node/node.h"
+#include "server/clock.h"
+#include "server/random.h"
+#include "server/wait.h"
+
+namespace idgen {
+namespace {
+
+// How long a sleeper goes without noticing that the clock was put right.
+constexpr Micros kLongestNap = 50 * kMillisecond;
+
+NodeLease fitting_lease(const Snowflake& generator) {
+    const NodeLease lease = node_lease();
+    const std::int64_t max_node = generator.rules.layout.max_node();
+    if (lease.number > max_node) {
+        ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+                errmsg("node number %lld does not fit the layout of %s",
+                       static_cast<long long>(lease.number), describe(generator.object)),
+                errdetail("It must be between 0 and %lld.", static_cast<long long>(max_node)),
+                errhint("Lower idgen.node_id, or idgen.node_range with a registry."));
+    }
+    return lease;
+}
+
+[[noreturn]] void report_outside_layout(const Snowflake& generator, SnowflakeClaim::Status status) {
+    const Layout& layout = generator.rules.layout;
+    if (status == SnowflakeClaim::kNotBegun) {
+        ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                errmsg("the layout of %s has not begun", describe(generator.object)),
+                errdetail("Its epoch is %s, and the clock reads %s.",
+                          describe_instant(layout.epoch), describe_instant(wall_clock())));
+    }
+    ereport(ERROR, errcode(ERRCODE_SEQUENCE_GENERATOR_LIMIT_EXCEEDED),
+            errmsg("the time field of %s has run out", describe(generator.object)),
+            errdetail("Its layout ends at %s.", describe_instant(layout.expiry())),
+            errhint("Create a generator with a layout that lasts longer."));
+}
+
+// `waited` bounds the whole wait, in case the clock steps back again or stands still.
+void refuse_unless_patient(const Snowflake& generator, Micros last, Micros now, Micros waited) {
+    const SnowflakeRules& rules = generator.rules;
+    const bool waits = rules.on_rollback == OnRollback::kWait;
+    if (waits && last - now <= rules.max_wait && waited <= rules.max_wait + kSecond) {
+        return;
+    }
+    ereport(
+        ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+        errmsg("the clock has moved backwards for %s%s", describe(generator.object),
+               waits ? " by more than max_wait" : ""),
+        errdetail("It reads %s, and has to reach %s.", describe_instant(now),
+                  describe_instant(last)),
+        errhint("Correct the clock, or set on_clock_rollback to offset with snowflake_alter()."));
+}
+
+void reserve(Snowflake& generator, Id needed, bool wait) {
+    if (begin_reservation(generator, wait)) {
+        move_mark(generator, needed);
+        end_reservation(generator);
+    }
+}
+
+SnowflakeClaim claim_id(Snowflake& generator) {
+    SharedState& state = *generator.state;
+    std::optional<Micros> waiting_since;
+    for (;;) {
+        const NodeLease lease = fitting_lease(generator);
+        const std::uint64_t random = random_u64();
+        Micros now = 0;
+        const SnowflakeClaim claim = with_lock(state, [&] {
+            now = wall_clock();
+            return ClockPolicy(state.supply, state.snowflake, generator.rules, now)
+                .claim(lease, random);
+        });
+
+        switch (claim.status) {
+            case SnowflakeClaim::kClaimed:
+                if (note_node_time(lease.number, claim.time)) {
+                    return claim;
+                }
+                break;
+            case SnowflakeClaim::kNeedsMark:
+                reserve(generator, claim.id, true);
+                break;
+            case SnowflakeClaim::kNeedsLease:
+                extend_node_lease(claim.time);
+                break;
+            case SnowflakeClaim::kClockBehind:
+                refuse_unless_patient(generator, claim.time, now,
+                                      waiting_since ? monotonic_clock() - *waiting_since : 0);
+                [[fallthrough]];
+            case SnowflakeClaim::kDrifted:
+                if (!waiting_since) {
+                    waiting_since = monotonic_clock();
+                    with_lock(state, [&] { ++state.snowflake.waits; });
+                }
+                nap(WaitFor::kClock, std::min(claim.time - now, kLongestNap));
+                break;
+            case SnowflakeClaim::kNotBegun:
+            case SnowflakeClaim::kExpired:
+                report_outside_layout(generator, claim.status);
+        }
+        CHECK_FOR_INTERRUPTS();
+    }
+}
+
+// A window that stays open for long, as in a burst or a cached generator, is checked against a
+// clock that is cheaper to read. It closes early by as much as that clock can lag.
+void open_window(Snowflake& generator, SnowflakeWindow window) {
+    const Micros deadline = window.until - generator.rules.layout.tick;
+    generator.window_clock = CheapClock::for_deadline(window.from, deadline);
+    window.from -= generator.window_clock.lag();
+    window.until -= generator.window_clock.lag();
+    generator.window = window;
+}
+
+// The first draw of a transaction, and the first of each tick.
+pg_noinline Id draw_slowly(Snowflake& generator) {
+    bind_to_draw(generator);
+    const SnowflakeClaim claim = claim_id(generator);
+    await_durable(claim.lsn);
+    if (claim.wants_mark) {
+        reserve(generator, claim.id, false);
+    }
+    open_window(generator, claim.window);
+    return claim.id;
+}
+
+inline Id draw(Generator& base) {
+    auto& generator = static_cast<Snowflake&>(base);
+    Id id = kNoId;
+    if (likely(generator.is_bound())) {
+        id = generator.window.take(generator.state->supply.cursor, generator.window_clock.read());
+    }
+    if (unlikely(id == kNoId)) {
+        id = draw_slowly(generator);
+    }
+    generator.current = id;
+    return id;
+}
+
+}  // namespace
+
+IDGEN_FUNCTION(snowflake_nextval) {
+    PG_RETURN_INT64(draw(call_generator(snowflake_class, fcinfo)));
+}
+
+IDGEN_FUNCTION(snowflake_batch) {
+    return draw_batch(fcinfo, snowflake_class, 1, 0, draw);
+}
+
+IDGEN_FUNCTION(snowflake_currval) {
+    PG_RETURN_INT64(current_value(call_generator(snowflake_class, fcinfo)));
+}
+
+}  // namespace idgen

@@ -1,0 +1,108 @@
+// A registry on a hub, whose side of it is in sql/1.0/45-registry.sql. Calls give the exact
+// types, which no overload that a user of the hub has created can match better.
+#include "core/ascii.h"
+#include "remote/hub_connection.h"
+#include "remote/registry/store.h"
+#include "server/clock.h"
+#include "server/random.h"
+#include "server/text.h"
+
+namespace idgen::registry {
+namespace {
+
+class HubStore final : public Store {
+  public:
+    bool open(const char* address, Micros deadline) override {
+        session_ = static_cast<std::int64_t>(random_u64() >> 33U);
+        is_garbled_ = false;
+        return hub_.connect(address, WaitFor::kRegistry, deadline) &&
+               query("SET client_encoding = 'UTF8'", {}, deadline) &&
+               query("SELECT idgen.registry_attach($1::int, $2::int)",
+                     {decimal(session_), decimal(kSessionTimeout / kMillisecond)}, deadline);
+    }
+
+    void close() override { hub_.close(); }
+    [[nodiscard]] bool is_open() const override { return hub_.is_open(); }
+    [[nodiscard]] const char* error() const override {
+        return is_garbled_ ? "the hub gave an unexpected answer" : hub_.error();
+    }
+
+    std::optional<Survey> read(std::optional<std::int64_t> own, Micros deadline) override {
+        Survey survey;
+        survey.asked_at = monotonic_clock();
+        if (!query("SELECT clock, number, version, written_at, is_live, name, assignment, holder, "
+                   "place, last_report, steady_since, horizon FROM idgen.registry_read($1::int)",
+                   {own ? decimal(*own) : nullptr}, deadline)) {
+            return std::nullopt;
+        }
+        survey.answered_at = monotonic_clock();
+        survey.registry_now = time(0, 0);
+        survey.entries = allocate_array<Entry>(hub_.value(0, 1) != nullptr ? hub_.rows() : 0);
+        int row = 0;
+        for (Entry& entry : survey.entries) {
+            entry = {integer(row, 1, 0, kMaxNumber), record(row), integer(row, 2), time(row, 3),
+                     text(row, 4) == "t"};
+            ++row;
+        }
+        return is_garbled_ ? std::nullopt : std::optional(survey);
+    }
+
+    Written write(std::int64_t number, const Entry* seen, const NodeRecord& record,
+                  Presence presence, Micros deadline) override {
+        if (!query(
+                "SELECT idgen.registry_write($1::int, $2::bigint, $3::int, $4::pg_catalog.text, "
+                "$5::pg_catalog.text, $6::bigint, $7::bigint, $8::bigint, $9::bigint, $10::bigint)",
+                {decimal(number), seen != nullptr ? decimal(seen->version) : nullptr,
+                 presence == Presence::kLive ? decimal(session_) : nullptr, record.name.c_str(),
+                 assignment_name(record.assignment), decimal(record.holder), decimal(record.place),
+                 decimal(record.last_report), decimal(record.steady_since),
+                 decimal(record.horizon)},
+                deadline)) {
+            return Written::kFailed;
+        }
+        return text(0, 0) == "t" ? Written::kYes : Written::kConflict;
+    }
+
+  private:
+    bool query(const char* sql, std::initializer_list<const char*> parameters, Micros deadline) {
+        return hub_.query(sql, parameters, WaitFor::kRegistry, deadline);
+    }
+
+    [[nodiscard]] std::string_view text(int row, int column) const {
+        const char* value = hub_.value(row, column);
+        return value != nullptr ? value : "";
+    }
+
+    std::int64_t integer(int row, int column, std::int64_t least = INT64_MIN,
+                         std::int64_t most = INT64_MAX) {
+        const std::optional<std::int64_t> value = parse_integer(text(row, column), least, most);
+        is_garbled_ |= !value;
+        return value.value_or(0);
+    }
+
+    Micros time(int row, int column) { return integer(row, column, 0, kLatestTime); }
+
+    NodeRecord record(int row) {
+        const std::optional<NodeName> name = NodeName::from(text(row, 5));
+        if (!name) {
+            return {};
+        }
+        return {*name,           parse_assignment(text(row, 6)),
+                integer(row, 7), integer(row, 8),
+                time(row, 9),    time(row, 10),
+                time(row, 11)};
+    }
+
+    HubConnection hub_;
+    std::int64_t session_ = 0;
+    bool is_garbled_ = false;
+};
+
+}  // namespace
+
+Store& hub_store() {
+    static HubStore store;
+    return store;
+}
+
+}  // namespace idgen::registry

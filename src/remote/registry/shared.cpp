@@ -1,0 +1,31 @@
+#include "remote/registry/shared.h"
+
+#include "server/clock.h"
+#include "server/shared_memory.h"
+
+namespace idgen::registry {
+
+Shared::Shared() {
+    initialize_lock(&listing_lock);
+}
+
+Shared& shared() {
+    static Shared* attached = nullptr;
+    if (attached == nullptr) {
+        attached = &shared_singleton<Shared>(Singleton::kRegistry);
+    }
+    return *attached;
+}
+
+// Tries again if the process was held up between the two, which would look like a step.
+ClockReading read_clocks() {
+    for (;;) {
+        const Micros before = monotonic_clock();
+        const ClockReading reading{wall_clock(), monotonic_clock()};
+        if (reading.monotonic - before < kSmallestStep / 10) {
+            return reading;
+        }
+    }
+}
+
+}  // namespace idgen::registry

@@ -1,0 +1,136 @@
+// The registry's background worker. The first caller starts it, and it stays while a registry is
+// set.
+#include "remote/registry/member.h"
+#include "server/clock.h"
+#include "server/shared_memory.h"
+
+namespace idgen::registry {
+namespace {
+
+// Between attempts while anything is amiss.
+constexpr Micros kRetryInterval = kSecond;
+
+Member member;
+Micros started_at = 0;
+
+void serve_listing(Shared& state) {
+    const std::uint64_t asked = state.listing.asked.load();
+    dsa_pointer entries = InvalidDsaPointer;
+    std::size_t count = 0;
+    if (const std::optional<Survey> survey = member.list()) {
+        count = survey->entries.size();
+        entries = try_allocate_shared(survey->entries.size_bytes() + 1);
+        if (!DsaPointerIsValid(entries)) {
+            report_shared_memory_full();
+        }
+        memcpy(dsa_get_address(shared_area(), entries), survey->entries.data(),
+               survey->entries.size_bytes());
+    }
+    LWLockAcquire(&state.listing_lock, LW_EXCLUSIVE);
+    std::swap(state.entries, entries);
+    state.entry_count = count;
+    LWLockRelease(&state.listing_lock);
+    state.listing.answered.store(asked);
+    if (DsaPointerIsValid(entries)) {
+        dsa_free(shared_area(), entries);
+    }
+}
+
+// A caller that replaces the name then raises `asked`, so it takes no answer meant for another.
+void serve_release(Shared& state) {
+    const std::uint64_t asked = state.release.asked.load();
+    state.release_answer.store(member.release(state.release_name.load()));
+    state.release.answered.store(asked);
+}
+
+// Returns when the next report is due.
+Micros report() {
+    const Micros began = monotonic_clock();
+    // A standby draws no IDs, and must not take the name that it shares with its primary.
+    if (RecoveryInProgress()) {
+        return began + kRetryInterval;
+    }
+    member.report();
+    const bool is_well = member.is_online() && member.standing().lease;
+    return is_well ? began + kReportInterval : monotonic_clock() + kRetryInterval;
+}
+
+bool adopt_settings() {
+    if (!is_meant() || settings_problem() != nullptr) {
+        return false;
+    }
+    member.adopt_settings();
+    shared().adopted.store(settings().fingerprint);
+    return true;
+}
+
+void run(Shared& state) {
+    MemoryContext round =
+        AllocSetContextCreate(TopMemoryContext, "pg_idgen registry", ALLOCSET_DEFAULT_SIZES);
+    MemoryContextSwitchTo(round);
+    Micros due = 0;
+    for (bool is_new = true;; is_new = false) {
+        if (handle_worker_signals() || is_new) {
+            if (!adopt_settings()) {
+                return;
+            }
+            due = 0;
+        }
+        const bool is_awaited = member.is_awaited();
+        if (monotonic_clock() >= due || (is_awaited && member.is_online())) {
+            due = report();
+        } else if (is_awaited) {
+            member.go_on_alone();
+        }
+        if (state.release.is_open()) {
+            serve_release(state);
+            due = 0;  // it may have cleared our own way
+        }
+        if (state.listing.is_open()) {
+            serve_listing(state);
+        }
+        MemoryContextReset(round);
+        // The store may have reset the latch, but whoever waits for us keeps setting it.
+        if (ConfigReloadPending == 0) {
+            worker_wait(WaitFor::kRegistry, due);
+        }
+    }
+}
+
+void leave_registry(int /*code*/, Datum /*argument*/) {
+    member.leave();
+}
+
+// So that a server which draws nothing stays live. During a shutdown the postmaster ignores this,
+// and a worker that dies at its start is left for the next caller to replace.
+void summon_successor(int code, Datum /*argument*/) {
+    if (code != 0 && monotonic_clock() - started_at > kRetryInterval && PostmasterIsAlive()) {
+        (void)shared().seat.summon(kWorker);
+    }
+}
+
+}  // namespace
+
+extern "C" PGDLLEXPORT void idgen_registry_main(Datum /*argument*/) {
+    set_up_worker();
+    started_at = monotonic_clock();
+    Shared& state = shared();
+    // These run in reverse: leave the registry, then the seat, then summon.
+    before_shmem_exit(summon_successor, 0);
+    if (!state.seat.take()) {
+        return;
+    }
+    before_shmem_exit(leave_registry, 0);
+    run(state);
+
+    member.leave();
+    if (is_meant()) {
+        ereport(WARNING, errmsg("pg_idgen: %s", settings_problem()));
+    }
+    // A caller that has yet to reload its settings would start one worker after another.
+    while (monotonic_clock() < started_at + kRetryInterval) {
+        worker_wait(WaitFor::kRegistry, started_at + kRetryInterval);
+    }
+}
+
+}  // namespace idgen::registry

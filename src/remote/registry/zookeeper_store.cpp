@@ -1,0 +1,201 @@
+// A registry in ZooKeeper:
+//
+//   PATH/nodes/NUMBER  the record
+//   PATH/live/NUMBER   ephemeral: it shows that the holder is alive
+//   PATH/clock         written to learn ZooKeeper's time, which it has no call for
+#include "core/ascii.h"
+#include "core/registry/address.h"
+#include "remote/module.h"
+#include "remote/registry/store.h"
+#include "remote/registry/zookeeper_client.h"
+#include "remote/worker.h"
+#include "server/clock.h"
+#include "server/text.h"
+
+namespace idgen::registry {
+namespace {
+
+using Result = ZooKeeperClient::Result;
+using Change = ZooKeeperClient::Change;
+using Znode = ZooKeeperClient::Znode;
+
+bool sleep_on(pgsocket socket, Micros deadline) {
+    return worker_wait(WaitFor::kRegistry, deadline, socket, WL_SOCKET_READABLE) ||
+           monotonic_clock() < deadline;
+}
+
+class ZooKeeperStore final : public Store {
+  public:
+    bool open(const char* address, Micros deadline) override {
+        error_ = nullptr;
+        if (client_ == nullptr) {
+            client_ = &load_module<ZooKeeperClient>({"pg_idgen_zookeeper", "libzookeeper_mt"});
+        }
+        const auto parts = parse_zookeeper_address(address).value_or(ZooKeeperAddress{});
+        if (root_ != nullptr) {
+            pfree(root_);
+        }
+        root_ = MemoryContextStrdup(TopMemoryContext, c_string(parts.path));
+        return client_->open(c_string(parts.hosts), kSessionTimeout, sleep_on, deadline) ==
+               Result::kOk;
+    }
+
+    void close() override {
+        if (client_ != nullptr) {
+            client_->close();
+        }
+    }
+
+    [[nodiscard]] bool is_open() const override { return client_ != nullptr && client_->is_open(); }
+    [[nodiscard]] const char* error() const override {
+        return error_ != nullptr ? error_ : client_->error();
+    }
+
+    std::optional<Survey> read(std::optional<std::int64_t> own, Micros deadline) override {
+        // The write also brings our member of the ensemble up to date before we read from it.
+        Survey survey;
+        Result result = read_time(survey, deadline);
+        if (result == Result::kNoNode && create_layout(deadline)) {
+            result = read_time(survey, deadline);
+        }
+        if (!succeeded(result)) {
+            return std::nullopt;
+        }
+        const auto numbers = list_numbers(own ? "live" : "nodes", own, deadline);
+        if (!numbers) {
+            return std::nullopt;
+        }
+        const std::span<Znode> znodes = allocate_array<Znode>(numbers->size());
+        for (std::size_t i = 0; i < znodes.size(); ++i) {
+            znodes[i].path = path("nodes", (*numbers)[i]);
+        }
+        if (!succeeded(client_->get(znodes, deadline))) {
+            return std::nullopt;
+        }
+        // After the records: whoever comes alive later than this changes a version that we saw.
+        const auto live = list_numbers("live", std::nullopt, deadline);
+        if (!live) {
+            return std::nullopt;
+        }
+
+        const std::span<Entry> entries = allocate_array<Entry>(znodes.size());
+        std::size_t count = 0;
+        for (std::size_t i = 0; i < znodes.size(); ++i) {
+            const Znode& znode = znodes[i];
+            const std::int64_t number = (*numbers)[i];
+            if (znode.exists) {
+                entries[count++] = {number, parse_record({znode.data.data(), znode.length}),
+                                    znode.version, znode.modified_at,
+                                    std::binary_search(live->begin(), live->end(), number)};
+            }
+        }
+        survey.entries = entries.first(count);
+        return survey;
+    }
+
+    Written write(std::int64_t number, const Entry* seen, const NodeRecord& record,
+                  Presence presence, Micros deadline) override {
+        Znode live{};
+        live.path = path("live", number);
+        if (!succeeded(client_->get({&live, 1}, deadline))) {
+            return Written::kFailed;
+        }
+        RecordText text;
+        std::array<Change, ZooKeeperClient::kMaxChanges> changes{};
+        std::size_t count = 0;
+        changes[count++] = {seen != nullptr ? Change::kSet : Change::kCreate, path("nodes", number),
+                            format_record(record, text),
+                            seen != nullptr ? static_cast<std::int32_t>(seen->version) : -1};
+        const bool stays = live.exists && live.is_ours && presence == Presence::kLive;
+        if (live.exists && !stays) {
+            changes[count++] = {Change::kDelete, live.path};
+        }
+        if (presence == Presence::kLive && !stays) {
+            changes[count++] = {Change::kCreateEphemeral, live.path};
+        }
+        const Result result = client_->change({changes.data(), count}, nullptr, deadline);
+        if (result == Result::kFailed) {
+            return Written::kFailed;
+        }
+        return result == Result::kOk ? Written::kYes : Written::kConflict;
+    }
+
+  private:
+    [[nodiscard]] char* path(const char* child) const { return psprintf("%s/%s", root_, child); }
+    [[nodiscard]] char* path(const char* child, std::int64_t number) const {
+        return psprintf("%s/%s/%lld", root_, child, static_cast<long long>(number));
+    }
+
+    bool succeeded(Result result) {
+        if (result == Result::kNoNode || result == Result::kConflict) {
+            error_ = "a znode of the registry is missing";
+        }
+        return result == Result::kOk;
+    }
+
+    Result read_time(Survey& survey, Micros deadline) {
+        const Change touch{Change::kSet, path("clock")};
+        survey.asked_at = monotonic_clock();
+        const Result result = client_->change({&touch, 1}, &survey.registry_now, deadline);
+        survey.answered_at = monotonic_clock();
+        return result;
+    }
+
+    // Looks first, since we may have no right to create what is above our path.
+    bool ensure(const char* path, Micros deadline) {
+        List* children = NIL;
+        const Result found = client_->list(path, &children, deadline);
+        const Change create{Change::kCreate, path};
+        return found == Result::kOk ||
+               (found == Result::kNoNode &&
+                client_->change({&create, 1}, nullptr, deadline) != Result::kFailed);
+    }
+
+    // The clock comes last, so whoever finds it finds the rest.
+    bool create_layout(Micros deadline) {
+        const std::string_view nodes = path("nodes");
+        for (std::size_t end = 0; end != std::string_view::npos;) {
+            end = nodes.find('/', end + 1);
+            if (!ensure(c_string(nodes.substr(0, end)), deadline)) {
+                return false;
+            }
+        }
+        return ensure(path("live"), deadline) && ensure(path("clock"), deadline);
+    }
+
+    // In order, with `extra` among them.
+    std::optional<std::span<std::int64_t>> list_numbers(const char* child,
+                                                        std::optional<std::int64_t> extra,
+                                                        Micros deadline) {
+        List* names = NIL;
+        if (!succeeded(client_->list(path(child), &names, deadline))) {
+            return std::nullopt;
+        }
+        const auto numbers = allocate_array<std::int64_t>(list_length(names) + 1);
+        auto end = numbers.begin();
+        for (int i = 0; i < list_length(names); ++i) {
+            const auto* name = static_cast<const char*>(list_nth(names, i));
+            if (const auto number = parse_integer(name, 0, kMaxNumber)) {
+                *end++ = *number;
+            }
+        }
+        if (extra) {
+            *end++ = *extra;
+        }
+        std::sort(numbers.begin(), end);
+        return std::span(numbers.begin(), std::unique(numbers.begin(), end));
+    }
+
+    const ZooKeeperClient* client_ = nullptr;
+    char* root_ = nullptr;
+    const char* error_ = nullptr;
+};
+
+}  // namespace
+
+Store& zookeeper_store() {
+    static ZooKeeperStore store;
+    return store;
+}
+
+}  // namespace idgen::registry

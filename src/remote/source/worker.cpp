@@ -1,0 +1,326 @@
+// The background worker that talks to every source of a server.
+//
+// There is one, because a stock server has only eight slots. It waits on all its sockets at once,
+// so a source that never answers holds up only its own queue. It keeps nothing that matters: the
+// requests stay in their mailboxes, and a range that is lost on the way is a gap.
+#include "remote/worker.h"
+
+#include "remote/source/channel.h"
+#include "server/clock.h"
+
+namespace idgen {
+namespace {
+
+constexpr Micros kIdleWorker = 10 * kSecond;
+// Less than DROP DATABASE on a hub waits for its sessions to end.
+constexpr Micros kIdleConnection = 3 * kSecond;
+// For this long, a hub that has failed is tried only after the others.
+constexpr Micros kDisgrace = 5 * kMinute;
+constexpr Micros kSweepInterval = 5 * kSecond;
+
+struct Job;
+
+// One endpoint, and the jobs that wait for it.
+struct Link {
+    Endpoint endpoint;
+    Channel* channel;
+    int users = 0;  // jobs that have it on their route
+    List* queue = NIL;
+    Job* serving = nullptr;
+    Micros since = 0;  // when the last attempt began, or ended
+    int failures = 0;  // in a row
+
+    [[nodiscard]] bool is_open() const { return channel->socket() != PGINVALID_SOCKET; }
+
+    // When it next needs attention, unless its socket calls for it sooner.
+    [[nodiscard]] Micros due_at() const {
+        if (serving != nullptr) {
+            return since + endpoint.patience();
+        }
+        if (queue != NIL) {
+            return failures > 0 ? since + retry_pause(failures, endpoint.patience()) : 0;
+        }
+        if (is_open()) {
+            return since + kIdleConnection;
+        }
+        return users > 0 ? INT64_MAX : since + (failures > 0 ? kDisgrace : 0);
+    }
+};
+
+// A request, which goes in rounds: each of its links has one turn, and then it rests.
+struct Job {
+    Address address;
+    Ticket ticket;
+    char* tag;
+    std::array<Link*, kMaxSources> route{};
+    std::size_t length = 0;
+    std::size_t turns = 0;  // taken in this round
+    std::array<bool, kMaxSources> has_tried{};
+    Request request{};
+    Fault fault{};  // of this round
+    int failed_rounds = 0;
+    Micros rests_until = 0;
+};
+
+// All of these are in TopMemoryContext. The current context is reset after each wait.
+List* links = NIL;
+List* resting = NIL;
+int job_count = 0;
+
+template <typename Action>
+auto lasting(Action action) {
+    MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
+    auto result = action();
+    MemoryContextSwitchTo(caller);
+    return result;
+}
+
+void append(List*& list, void* element) {
+    list = lasting([&] { return lappend(list, element); });
+}
+
+Link* link_at(int index) {
+    return static_cast<Link*>(list_nth(links, index));
+}
+
+Link* link_for(Endpoint endpoint) {
+    for (int i = 0; i < list_length(links); ++i) {
+        if (link_at(i)->endpoint.bytes() == endpoint.bytes()) {
+            return link_at(i);
+        }
+    }
+    Link* link = lasting([&] {
+        const Endpoint copy(copy_bytes(endpoint.bytes()));
+        return new (palloc(sizeof(Link)))
+            Link{copy, copy.kind() == SourceKind::kRedis ? new_redis_channel(copy)
+                                                         : new_hub_channel(copy)};
+    });
+    append(links, link);
+    return link;
+}
+
+void free_link(Link* link) {
+    pfree(link->channel);
+    pfree(const_cast<char*>(link->endpoint.bytes().data()));
+    pfree(link);
+}
+
+// In the order of the route, except that links which are failing come last, the latest last of all.
+void take_next_turn(Job& job) {
+    const auto rank = [&](std::size_t i) {
+        return job.has_tried[i] ? INT64_MAX : job.route[i]->failures > 0 ? job.route[i]->since : 0;
+    };
+    std::size_t best = 0;
+    for (std::size_t i = 1; i < job.length; ++i) {
+        best = rank(i) < rank(best) ? i : best;
+    }
+    job.has_tried[best] = true;
+    append(job.route[best]->queue, &job);
+}
+
+void add_job(Address address, Ticket ticket, Route route) {
+    Job* job = lasting([&] {
+        return new (palloc(sizeof(Job))) Job{address, ticket, pstrdup(route.tag())};
+    });
+    route.each_endpoint([&](Endpoint endpoint) {
+        Link* link = link_for(endpoint);
+        ++link->users;
+        job->route[job->length++] = link;
+    });
+    ++job_count;
+    take_next_turn(*job);
+}
+
+void free_job(Job* job) {
+    for (Link* link : std::span(job->route.data(), job->length)) {
+        --link->users;
+    }
+    --job_count;
+    pfree(job->tag);
+    pfree(job);
+}
+
+// A round ends in a refusal only if every source refused.
+void fail_turn(Job* job, const Link& link, const Fault& fault, Micros now) {
+    Fault& round = job->fault;
+    if (job->turns == 0 || fault.sqlstate == 0) {
+        round.sqlstate = fault.sqlstate;
+        round.remedy = fault.remedy;
+    }
+    const std::size_t used = job->turns == 0 ? 0 : strlen(round.text.data());
+    snprintf(round.text.data() + used, round.text.size() - used, "%ssource \"%s\": %s",
+             used > 0 ? "; " : "", link.endpoint.name(), fault.text.data());
+    if (++job->turns < job->length) {
+        take_next_turn(*job);
+        return;
+    }
+
+    report_fault(job->address, job->ticket, round);
+    if (round.sqlstate != 0) {
+        free_job(job);
+        return;
+    }
+    job->turns = 0;
+    job->has_tried = {};
+    job->rests_until = now + retry_pause(++job->failed_rounds, link.endpoint.patience());
+    append(resting, job);
+}
+
+// Every job in the queue would meet the same, so they all move on at once.
+void break_link(Link& link, Job* job, const Fault& fault, Micros now) {
+    link.channel->close();
+    if (link.failures++ == 0) {
+        ereport(LOG, errmsg("source \"%s\" of pg_idgen is unavailable: %s", link.endpoint.name(),
+                            fault.text.data()));
+    }
+    List* queue = std::exchange(link.queue, NIL);
+    fail_turn(job, link, fault, now);
+    for (int i = 0; i < list_length(queue); ++i) {
+        fail_turn(static_cast<Job*>(list_nth(queue, i)), link, fault, now);
+    }
+    list_free(queue);
+}
+
+void conclude(Link& link, const Outcome& outcome) {
+    if (outcome.status == Outcome::kPending) {
+        return;
+    }
+    Job* job = std::exchange(link.serving, nullptr);
+    link.since = monotonic_clock();
+    if (outcome.status == Outcome::kBroken) {
+        break_link(link, job, outcome.fault, link.since);
+        return;
+    }
+    if (std::exchange(link.failures, 0) > 0) {
+        ereport(LOG, errmsg("source \"%s\" of pg_idgen is available again", link.endpoint.name()));
+    }
+    if (outcome.status == Outcome::kGranted) {
+        deliver(job->address, job->ticket, {job->request, outcome.grant});
+        free_job(job);
+    } else {
+        fail_turn(job, link, outcome.fault, link.since);
+    }
+}
+
+void serve_next(Link& link) {
+    auto* job = static_cast<Job*>(linitial(link.queue));
+    link.queue = list_delete_first(link.queue);
+    const std::optional<Request> request = standing_request(job->address, job->ticket);
+    if (!request) {
+        free_job(job);
+        return;
+    }
+    job->request = *request;
+    link.serving = job;
+    link.since = monotonic_clock();
+    conclude(link, link.channel->begin(job->tag, job->request));
+}
+
+// Returns when the first of those that are left has rested enough.
+Micros wake_rested_jobs(Micros now) {
+    Micros next = INT64_MAX;
+    int kept = 0;
+    for (int i = 0; i < list_length(resting); ++i) {
+        auto* job = static_cast<Job*>(list_nth(resting, i));
+        if (job->rests_until <= now) {
+            take_next_turn(*job);
+        } else {
+            next = std::min(next, job->rests_until);
+            lfirst(list_nth_cell(resting, kept++)) = job;
+        }
+    }
+    if (kept == 0) {
+        list_free(resting);
+    }
+    resting = kept == 0 ? NIL : list_truncate(resting, kept);
+    return next;
+}
+
+void attend_to_links(Micros now) {
+    for (int i = list_length(links) - 1; i >= 0; --i) {
+        Link& link = *link_at(i);
+        if (link.due_at() > now) {
+            continue;
+        }
+        if (link.serving != nullptr) {
+            conclude(link, failure(Outcome::kBroken, 0, "no answer in time"));
+        } else if (link.queue != NIL) {
+            serve_next(link);
+        } else if (link.is_open()) {
+            link.channel->close();
+        } else {
+            links = list_delete_nth_cell(links, i);
+            free_link(&link);
+        }
+    }
+}
+
+// Waits for a socket, the latch, a link that is due, or `deadline`.
+void await_events(Micros deadline) {
+    const int capacity = list_length(links) + 2;
+    WaitEventSet* set = new_wait_event_set(capacity);
+    AddWaitEventToSet(set, WL_EXIT_ON_PM_DEATH, PGINVALID_SOCKET, nullptr, nullptr);
+    AddWaitEventToSet(set, WL_LATCH_SET, PGINVALID_SOCKET, MyLatch, nullptr);
+    for (int i = 0; i < list_length(links); ++i) {
+        Link* link = link_at(i);
+        deadline = std::min(deadline, link->due_at());
+        if (link->is_open()) {
+            const int events =
+                link->serving != nullptr ? link->channel->events() : WL_SOCKET_READABLE;
+            AddWaitEventToSet(set, events, link->channel->socket(), nullptr, link);
+        }
+    }
+    const Micros left = std::max<Micros>(deadline - monotonic_clock(), 0);
+    auto* events = static_cast<WaitEvent*>(palloc(capacity * sizeof(WaitEvent)));
+    const int count = WaitEventSetWait(set, (left + kMillisecond - 1) / kMillisecond, events,
+                                       capacity, wait_event(WaitFor::kSource));
+    FreeWaitEventSet(set);
+
+    for (const WaitEvent& event : std::span(events, count)) {
+        auto* link = static_cast<Link*>(event.user_data);
+        if (link == nullptr) {
+            ResetLatch(MyLatch);
+        } else if (link->serving != nullptr) {
+            conclude(*link, link->channel->resume());
+        } else {
+            link->channel->close();  // an idle source speaks only to say goodbye
+        }
+    }
+}
+
+void serve_until_idle() {
+    MemoryContext scratch =
+        AllocSetContextCreate(TopMemoryContext, "pg_idgen sources", ALLOCSET_DEFAULT_SIZES);
+    MemoryContextSwitchTo(scratch);
+    Micros busy_at = monotonic_clock();
+    Micros sweep_at = 0;
+    for (;;) {
+        handle_worker_signals();
+        take_requests(add_job);
+        const Micros now = monotonic_clock();
+        if (job_count > 0) {
+            busy_at = now;
+        } else if (now - busy_at >= kIdleWorker) {
+            return;
+        }
+        if (now >= sweep_at) {
+            remove_orphaned_mailboxes();
+            sweep_at = now + kSweepInterval;
+        }
+        attend_to_links(now);
+        await_events(std::min({wake_rested_jobs(now), sweep_at, busy_at + kIdleWorker}));
+        MemoryContextReset(scratch);
+    }
+}
+
+}  // namespace
+
+extern "C" PGDLLEXPORT void idgen_source_worker(Datum /*argument*/) {
+    set_up_worker();
+    if (source_worker_seat().take()) {
+        release_requests();
+        serve_until_idle();
+    }
+}
+
+}  // namespace idgen
