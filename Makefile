@@ -11,7 +11,7 @@ VPATH := $(filter-out .,$(root))
 EXTENSION = pg_idgen
 
 MODULE_big = pg_idgen
-OBJS = $(patsubst %.cpp,%.o,$(filter-out src/modules/%,$(call sources,$(folders:%=%/*.cpp))))
+OBJS = $(filter-out $(call module_objects,*),$(patsubst %.cpp,%.o,$(call sources,$(folders:%=%/*.cpp))))
 DATA = sql/pg_idgen--1.0.sql
 DATA_built = sql/pg_idgen--1.1.sql sql/pg_idgen--1.0--1.1.sql
 
@@ -28,15 +28,15 @@ PG_CXXFLAGS += -Werror
 endif
 SHLIB_LINK = $(libpq) -pthread -lcrypto -lstdc++
 
-# Optional modules, each built from src/modules/NAME if its client library is
-# found. WITHOUT="redis zookeeper" leaves them out all the same.
-redis_header = hiredis/hiredis.h
-redis_library = hiredis
-zookeeper_header = zookeeper/zookeeper.h
-zookeeper_library = zookeeper_mt
+# Optional modules. A provider's module/ folder is built as pg_idgen_NAME if the
+# NAME_header and NAME_library of its module.mk are found. WITHOUT="NAME ..."
+# leaves modules out all the same.
+module_folder = src/remote/providers/$(1)/module
+module_objects = $(patsubst %.cpp,%.o,$(call sources,$(call module_folder,$(1))/*.cpp))
+module_makefiles := $(call sources,$(call module_folder,*)/module.mk)
+modules := $(patsubst $(call module_folder,%)/module.mk,%,$(module_makefiles))
+include $(addprefix $(root)/,$(module_makefiles))
 
-module_objects = $(patsubst %.cpp,%.o,$(call sources,src/modules/$(1)/*.cpp))
-modules := $(foreach name,redis zookeeper,$(if $(call module_objects,$(name)),$(name)))
 all_objects = $(OBJS) $(call module_objects,*)
 EXTRA_CLEAN = $(all_objects:.o=.d) $(call module_objects,*) $(modules:%=pg_idgen_%$(DLSUFFIX))
 

@@ -30,21 +30,21 @@ std::optional<std::int64_t> configured_node_id() {
 }
 
 NodeLease node_lease() {
-    return registry::is_meant() ? registry::await_lease()
-                                : NodeLease{configured_node_id().value_or(0)};
+    return registry::is_configured() ? registry::await_lease()
+                                     : NodeLease{configured_node_id().value_or(0)};
 }
 
-// A configured number is held for ever, so only a registry's lease needs this.
+// A number from idgen.node_id never expires, so only a registry's lease needs this.
 void extend_node_lease(Micros time) {
     (void)registry::await_lease(time);
 }
 
 bool note_node_time(std::int64_t number, Micros time) {
-    return !registry::is_meant() || registry::use_time(number, time);
+    return !registry::is_configured() || registry::use_time(number, time);
 }
 
 std::optional<std::int64_t> peek_node_id() {
-    if (registry::is_meant()) {
+    if (registry::is_configured()) {
         return registry::peek_number();
     }
     return node_id_setting.is_intact() ? std::optional(node_id) : std::nullopt;

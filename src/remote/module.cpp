@@ -6,10 +6,11 @@
 namespace idgen {
 namespace {
 
-// Beside this library, wherever that was found: another copy could be of another release.
+// A module is loaded from this library's own directory. A copy elsewhere on the search path could
+// be of another release.
 const char* path_of(const Module& module) {
     Dl_info self{};
-    if (dladdr(reinterpret_cast<void*>(&load_module_interface), &self) == 0) {
+    if (dladdr(reinterpret_cast<void*>(&require_module), &self) == 0) {
         elog(ERROR, "could not find the path of pg_idgen");
     }
     char* directory = pstrdup(self.dli_fname);
@@ -19,7 +20,10 @@ const char* path_of(const Module& module) {
 
 }  // namespace
 
-const void* load_module_interface(const Module& module) {
+const void* require_module(Module& module) {
+    if (module.functions != nullptr) {
+        return module.functions;
+    }
     const char* path = path_of(module);
     if (access(path, F_OK) != 0) {
         ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
@@ -28,8 +32,9 @@ const void* load_module_interface(const Module& module) {
                         "again.",
                         module.library));
     }
-    return reinterpret_cast<const void* (*)()>(
+    module.functions = reinterpret_cast<const void* (*)()>(
         load_external_function(path, module.name, true, nullptr))();
+    return module.functions;
 }
 
 }  // namespace idgen

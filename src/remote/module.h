@@ -1,4 +1,4 @@
-// The optional modules, which keep the clients of Redis and ZooKeeper out of the base library.
+// The optional modules, which keep the providers' client libraries out of the base library.
 //
 // A module cannot call into the base library, whose symbols are hidden. It has PG_MODULE_MAGIC and
 // one exported function, `extern "C" PGDLLEXPORT const Interface* NAME()`, named like the module,
@@ -10,16 +10,17 @@
 namespace idgen {
 
 struct Module {
-    const char* name;     // "pg_idgen_redis"
-    const char* library;  // what it needs to be built, for a hint
+    const char* name;                 // of its file, without the suffix
+    const char* library;              // what it needs to be built, for a hint
+    const void* functions = nullptr;  // once this process has loaded it
 };
 
-// Raises an error if the module is not installed.
-const void* load_module_interface(const Module& module);
+// Loads the module, if this process has not yet. Raises an error if it is not installed.
+const void* require_module(Module& module);
 
 template <typename Interface>
-const Interface& load_module(const Module& module) {
-    return *static_cast<const Interface*>(load_module_interface(module));
+const Interface& load_module(Module& module) {
+    return *static_cast<const Interface*>(require_module(module));
 }
 
 }  // namespace idgen

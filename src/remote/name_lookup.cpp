@@ -13,10 +13,10 @@
 namespace idgen {
 namespace {
 
-// So that it is written, and read, in one piece.
+// A pipe transfers this much atomically, so one read() gets the whole result.
 static_assert(sizeof(HostAddresses) <= _POSIX_PIPE_BUF);
 
-struct Errand {
+struct LookupRequest {
     int pipe;
     std::array<char, NI_MAXHOST> host;
 };
@@ -47,35 +47,35 @@ HostAddresses look_up(const char* host, int flags) {
     return addresses;
 }
 
-void* run_errand(void* argument) {
-    auto* errand = static_cast<Errand*>(argument);
-    const HostAddresses addresses = look_up(errand->host.data(), 0);
-    // It fails only if nobody is listening any more.
-    [[maybe_unused]] const ssize_t written = write(errand->pipe, &addresses, sizeof(addresses));
-    close(errand->pipe);
-    free(errand);
+void* run_lookup(void* argument) {
+    auto* request = static_cast<LookupRequest*>(argument);
+    const HostAddresses addresses = look_up(request->host.data(), 0);
+    // This fails only if the look-up was cancelled.
+    [[maybe_unused]] const ssize_t written = write(request->pipe, &addresses, sizeof(addresses));
+    close(request->pipe);
+    free(request);
     return nullptr;
 }
 
 bool start_thread(const char* host, int pipe) {
-    auto* errand = static_cast<Errand*>(malloc(sizeof(Errand)));
-    if (errand == nullptr) {
+    auto* request = static_cast<LookupRequest*>(malloc(sizeof(LookupRequest)));
+    if (request == nullptr) {
         return false;
     }
-    errand->pipe = pipe;
-    strlcpy(errand->host.data(), host, errand->host.size());
+    request->pipe = pipe;
+    strlcpy(request->host.data(), host, request->host.size());
 
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t thread{};
-    const bool is_started = pthread_create(&thread, nullptr, run_errand, errand) == 0;
+    const bool is_started = pthread_create(&thread, nullptr, run_lookup, request) == 0;
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
     if (is_started) {
         pthread_detach(thread);
     } else {
-        free(errand);
+        free(request);
     }
     return is_started;
 }
@@ -106,6 +106,7 @@ bool NameLookup::start(const char* host) {
 }
 
 HostAddresses NameLookup::finish() {
+    Assert(is_running());
     HostAddresses addresses;
     if (read(pipe_, &addresses, sizeof(addresses)) != sizeof(addresses)) {
         addresses = {EAI_AGAIN};

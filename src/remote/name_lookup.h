@@ -1,4 +1,4 @@
-// Looking up a host name without blocking. libpq and hiredis would call getaddrinfo() themselves,
+// Looking up a host name without blocking. Client libraries would call getaddrinfo() themselves,
 // and one name server that does not answer would then stop a worker for all its connections.
 #pragma once
 
@@ -15,7 +15,7 @@ struct HostAddresses {
 // It has no destructor: call cancel(). No call raises an error.
 class NameLookup {
   public:
-    // False for an address, a socket's path and a list.
+    // False for a numeric address, a socket's path and a list of hosts.
     static bool is_needed(const char* host);
 
     // False if the process is short of threads, files or memory.

@@ -4,18 +4,19 @@
 
 namespace idgen {
 
-bool WorkerSeat::summon(const WorkerKind& kind) {
-    // After this long without a worker, the last one summoned is taken to have died at its start.
-    constexpr Micros kPatience = kSecond;
+bool WorkerControl::start_or_wake(const WorkerKind& kind) {
+    // If a worker has not attached after this long, we assume that it died while starting.
+    constexpr Micros kStartTimeout = kSecond;
 
     // If the worker has just left, this wakes another process for nothing, which is harmless.
-    if (PGPROC* occupant = occupant_.load()) {
-        SetLatch(&occupant->procLatch);
+    if (PGPROC* process = process_.load()) {
+        SetLatch(&process->procLatch);
         return true;
     }
     const Micros now = monotonic_clock();
-    Micros last = summoned_at_.load();
-    if ((last != 0 && now - last < kPatience) || !summoned_at_.compare_exchange_strong(last, now)) {
+    Micros last = requested_at_.load();
+    if ((last != 0 && now - last < kStartTimeout) ||
+        !requested_at_.compare_exchange_strong(last, now)) {
         return true;
     }
 
@@ -28,24 +29,25 @@ bool WorkerSeat::summon(const WorkerKind& kind) {
     strlcpy(worker.bgw_name, kind.name, sizeof(worker.bgw_name));
     strlcpy(worker.bgw_type, kind.name, sizeof(worker.bgw_type));
     if (!RegisterDynamicBackgroundWorker(&worker, nullptr)) {
-        summoned_at_.store(0);
+        requested_at_.store(0);
         return false;
     }
     return true;
 }
 
-bool WorkerSeat::take() {
-    // Not on_shmem_exit(): by then the memory that holds the seat is unmapped.
-    before_shmem_exit(leave, PointerGetDatum(this));
+bool WorkerControl::attach() {
+    Assert(IsBackgroundWorker);
+    // Not on_shmem_exit(): by then the memory that holds this object is unmapped.
+    before_shmem_exit(detach, PointerGetDatum(this));
     PGPROC* nobody = nullptr;
-    return occupant_.compare_exchange_strong(nobody, MyProc);
+    return process_.compare_exchange_strong(nobody, MyProc);
 }
 
-void WorkerSeat::leave(int /*code*/, Datum seat) {
-    auto* self = reinterpret_cast<WorkerSeat*>(DatumGetPointer(seat));
-    if (self->occupant_.load() == MyProc) {
-        self->summoned_at_.store(0);
-        self->occupant_.store(nullptr);
+void WorkerControl::detach(int /*code*/, Datum control) {
+    auto* self = reinterpret_cast<WorkerControl*>(DatumGetPointer(control));
+    if (self->process_.load() == MyProc) {
+        self->requested_at_.store(0);
+        self->process_.store(nullptr);
     }
 }
 
@@ -78,6 +80,7 @@ bool handle_worker_signals() {
 }
 
 bool worker_wait(WaitFor reason, Micros deadline, pgsocket socket, int events) {
+    Assert(holds_no_lwlock());
     const Micros left = std::clamp<Micros>(deadline - monotonic_clock(), 0, kMinute);
     const int happened =
         WaitLatchOrSocket(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH | events, socket,

@@ -1,7 +1,7 @@
 // Background workers that start on demand, and connect to no database.
 //
-// The postmaster never restarts one. Whoever waits for a worker summons it again on every round of
-// the wait, which brings back one that was terminated.
+// The postmaster never restarts one. A backend that waits for a worker calls start_or_wake() on
+// every round of its wait, which replaces a worker that was terminated.
 #pragma once
 
 #include "server/wait.h"
@@ -13,26 +13,28 @@ struct WorkerKind {
     const char* function;  // extern "C" PGDLLEXPORT void function(Datum), in the base library
 };
 
-// The place of a server's one worker of some kind. It lives in shared memory, and needs no lock.
+// Tracks the one worker of some kind that a server may have. It lives in shared memory, and needs
+// no lock.
 //
-// Its atomics are sequentially consistent. A caller posts a request and then looks at the seat, and
-// a new worker takes the seat and then looks for requests, so one of them sees the other.
-class WorkerSeat {
+// Its atomics are sequentially consistent. A caller posts a request and then looks for a worker,
+// and a new worker attaches and then looks for requests, so at least one sees the other.
+class WorkerControl {
   public:
     // Wakes the worker, or has one started, and does not wait. False if no slot is free.
-    [[nodiscard]] bool summon(const WorkerKind& kind);
+    [[nodiscard]] bool start_or_wake(const WorkerKind& kind);
 
-    [[nodiscard]] bool is_taken() const { return occupant_.load() != nullptr; }
+    [[nodiscard]] bool is_running() const { return process_.load() != nullptr; }
+    [[nodiscard]] bool is_this_process() const { return process_.load() == MyProc; }
 
-    // For a new worker. False if another has the seat: this one should return. The seat is left
+    // For a new worker. False if another is attached, and this one should then return. It detaches
     // when the process exits, after every before_shmem_exit() callback that it adds later has run.
-    [[nodiscard]] bool take();
+    [[nodiscard]] bool attach();
 
   private:
-    static void leave(int code, Datum seat);
+    static void detach(int code, Datum control);
 
-    std::atomic<PGPROC*> occupant_{nullptr};
-    std::atomic<Micros> summoned_at_{0};
+    std::atomic<PGPROC*> process_{nullptr};
+    std::atomic<Micros> requested_at_{0};
 };
 
 [[noreturn]] void report_no_worker_slot(const WorkerKind& kind);
@@ -49,5 +51,11 @@ bool handle_worker_signals();
 // for handle_worker_signals(), so no setting changes under the caller. True if the socket is ready.
 bool worker_wait(WaitFor reason, Micros deadline, pgsocket socket = PGINVALID_SOCKET,
                  int events = 0);
+
+// For assertions. The server does not export its count of LWLocks, but each one holds off
+// interrupts. So does a process that is exiting, for which we cannot tell.
+inline bool holds_no_lwlock() {
+    return InterruptHoldoffCount == 0 || proc_exit_inprogress;
+}
 
 }  // namespace idgen

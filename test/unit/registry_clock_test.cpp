@@ -7,7 +7,7 @@
 namespace idgen::registry {
 namespace {
 
-using enum ClockVerdict::Kind;
+using enum ClockResult::Kind;
 
 constexpr Micros kStart = 1767225600 * kSecond;
 constexpr Micros kSkew = 5 * kSecond;
@@ -28,19 +28,20 @@ class Clocks : public testing::Test {
         return entry;
     }
 
-    ClockVerdict::Kind online(const std::vector<Entry>& entries) {
+    ClockResult::Kind online(const std::vector<Entry>& entries) {
         std::vector<Micros> scratch(entries.size());
         const Peers peers{entries, scratch, registry_now()};
-        return judge(&peers);
+        return check(&peers);
     }
 
-    ClockVerdict::Kind judge(const Peers* peers = nullptr) {
-        verdict = check.judge({kStart + elapsed + own_error, elapsed}, kSkew, last_report, peers);
-        return verdict.kind;
+    ClockResult::Kind check(const Peers* peers = nullptr) {
+        result =
+            clock_check.check({kStart + elapsed + own_error, elapsed}, kSkew, last_report, peers);
+        return result.kind;
     }
 
-    ClockCheck check;
-    ClockVerdict verdict;
+    ClockCheck clock_check;
+    ClockResult result;
     Micros elapsed = 0;
     Micros own_error = 0;
     std::optional<Micros> last_report;
@@ -49,29 +50,29 @@ class Clocks : public testing::Test {
 TEST_F(Clocks, MustReachTheirOwnReportOnlyAtStart) {
     last_report = kStart + kSkew + 1;
     EXPECT_EQ(online({}), kBehindOwnReport);
-    EXPECT_EQ(verdict.expected, last_report);
+    EXPECT_EQ(result.expected, last_report);
     elapsed += 1;
-    EXPECT_EQ(judge(), kNearlyAtOwnReport);
+    EXPECT_EQ(check(), kNearlyAtOwnReport);
     elapsed += kSkew;
-    EXPECT_EQ(judge(), kPass);
+    EXPECT_EQ(check(), kPass);
     own_error = -kHour;
     EXPECT_EQ(online({}), kPass);
 }
 
 TEST_F(Clocks, AreComparedWithAgedReports) {
     EXPECT_EQ(online({peer(kSkew + 1)}), kDisagrees);
-    EXPECT_EQ(verdict.expected, kStart + kSkew + 1);
+    EXPECT_EQ(result.expected, kStart + kSkew + 1);
     EXPECT_EQ(online({peer(-kSkew - 1)}), kDisagrees);
     EXPECT_EQ(online({peer(-kSkew)}), kPass);
     EXPECT_EQ(online({peer(kSecond)}), kPass);
-    EXPECT_EQ(verdict.tolerance, kSkew - kSecond);
+    EXPECT_EQ(result.tolerance, kSkew - kSecond);
 }
 
 TEST_F(Clocks, FollowTheMedian) {
     EXPECT_EQ(online({peer(kHour), peer(0), peer(kHour)}), kDisagrees);
     EXPECT_EQ(online({peer(kHour), peer(-kHour)}), kDisagrees);
     EXPECT_EQ(online({peer(kDay), peer(0)}), kPass);
-    check = {};
+    clock_check = {};
     EXPECT_EQ(online({peer(kDay), peer(-kHour), peer(0)}), kPass);
 }
 
@@ -81,12 +82,12 @@ TEST_F(Clocks, IgnoreTheDeadTheSilentAndThemselves) {
     entries[1].written_at -= kSessionTimeout;
     entries[2].record.place = 0;
     EXPECT_EQ(online(entries), kPass);
-    EXPECT_FALSE(verdict.expected);
+    EXPECT_FALSE(result.expected);
 }
 
 TEST_F(Clocks, WinATieBySeniorityUntilTheyStep) {
     ASSERT_EQ(online({}), kPass);
-    const Micros later = check.steady_since() + 1;
+    const Micros later = clock_check.steady_since() + 1;
     for (int i = 0; i < 3; ++i, elapsed += kMinute) {
         EXPECT_EQ(online({peer(kHour, later)}), kPass);
     }
@@ -96,7 +97,7 @@ TEST_F(Clocks, WinATieBySeniorityUntilTheyStep) {
 
 TEST_F(Clocks, ThatDriftAreOutvotedAfterTwoMoreReports) {
     ASSERT_EQ(online({}), kPass);
-    const Micros later = check.steady_since() + 1;
+    const Micros later = clock_check.steady_since() + 1;
     const auto outvoted = [&] { return online({peer(2 * kSkew, later), peer(2 * kSkew, later)}); };
     EXPECT_EQ(outvoted(), kPass);
     elapsed += 2 * kReportInterval + 1;
@@ -108,10 +109,10 @@ TEST_F(Clocks, RememberTheirPeersThroughAnOutageButNotOnceTheyAreGone) {
     ASSERT_EQ(online({peer(0)}), kPass);
     elapsed += kDay;
     own_error = kHour;
-    EXPECT_EQ(judge(), kDisagrees);
-    EXPECT_EQ(verdict.expected, kStart + kDay);
+    EXPECT_EQ(check(), kDisagrees);
+    EXPECT_EQ(result.expected, kStart + kDay);
     own_error = 0;
-    EXPECT_EQ(judge(), kPass);
+    EXPECT_EQ(check(), kPass);
     own_error = kHour;
     EXPECT_EQ(online({}), kDisagrees);
     elapsed += kSessionTimeout + 1;

@@ -83,14 +83,15 @@ TEST(NumberRanges, AreOneNumberOrTwo) {
     }
 }
 
-TEST(ZooKeeperAddresses, NeedHostsWithPortsAndAPath) {
-    const auto address =
-        parse_zookeeper_address("zookeeper://a:1,[::1]:2181/x/y.z/").value_or(ZooKeeperAddress{});
+TEST(ClusterAddresses, NeedHostsWithPortsAndAPath) {
+    const auto address = parse_cluster_address("zookeeper://", "zookeeper://a:1,[::1]:2181/x/y.z/")
+                             .value_or(ClusterAddress{});
     EXPECT_EQ(address.hosts, "a:1,[::1]:2181");
     EXPECT_EQ(address.path, "/x/y.z");
     for (const char* bad : {"", "/x", "a:1", "a:1/", "a/x", "a:0/x", "a:65536/x", "a:1,/x", ":1/x",
                             "u:p@a:1/x", "a:1/x//y", "a:1/..", "a:1/x?y"}) {
-        EXPECT_FALSE(parse_zookeeper_address(std::string("zookeeper://") + bad)) << bad;
+        EXPECT_FALSE(parse_cluster_address("zookeeper://", std::string("zookeeper://") + bad))
+            << bad;
     }
 }
 
@@ -117,7 +118,7 @@ TEST(Choices, LetAStickyNameKeepItsNumber) {
     entries[0].record.holder = me(kSticky).holder;
     EXPECT_EQ(choose(entries, me(kSticky)), Answer(Choice::kKeep, 2));
 
-    // A namesake took another number at the same moment.
+    // A server with the same name took another number at the same moment.
     entries.push_back(entry(3, "me", kSticky, true));
     EXPECT_EQ(choose(entries, me(kSticky)), Answer(Choice::kKeep, 2));
     entries.insert(entries.begin(), entry(1, "me", kSticky, true));
@@ -159,14 +160,14 @@ TEST(Releases, CoverWhatAStickyHolderMayHaveDrawnSince) {
 }
 
 TEST(Holders, KnowFromTheirOwnRecordThatTheNumberIsGone) {
-    const auto is_taken = [](const Entry& record) {
+    const auto is_running = [](const Entry& record) {
         return is_taken_from({&record, 1}, me(kSticky), 0);
     };
-    EXPECT_TRUE(is_taken(entry(0, "other", kSticky)));
-    EXPECT_TRUE(is_taken(entry(0, "me", kSticky, true)));
-    EXPECT_TRUE(is_taken(entry(0, "me", kReleased)));
-    EXPECT_FALSE(is_taken(entry(0, "me", kSticky)));
-    EXPECT_FALSE(is_taken(entry(1, "other", kSticky)));
+    EXPECT_TRUE(is_running(entry(0, "other", kSticky)));
+    EXPECT_TRUE(is_running(entry(0, "me", kSticky, true)));
+    EXPECT_TRUE(is_running(entry(0, "me", kReleased)));
+    EXPECT_FALSE(is_running(entry(0, "me", kSticky)));
+    EXPECT_FALSE(is_running(entry(1, "other", kSticky)));
 }
 
 TEST(Horizons, LeadTheClockAndGrowWithThePaceOfBorrowing) {

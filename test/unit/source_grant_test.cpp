@@ -9,7 +9,7 @@ namespace idgen {
 namespace {
 
 Answer from_redis(const SourceOrder& order, Id before, Id after) {
-    return judge_key_move(order, std::to_string(before) + " " + std::to_string(after));
+    return parse_key_move(order, std::to_string(before) + " " + std::to_string(after));
 }
 
 // What KeyMove says of the script.
@@ -28,15 +28,15 @@ TEST(KeyMove, IsExactAboveTwoToThe53) {
 
 TEST(KeyMove, RefusesAKeyBelowWhatWasHad) {
     const SourceOrder order{10, 600, kMaxId, {}};
-    EXPECT_EQ(from_redis(order, 599, 599).verdict, Answer::kBehind);
-    EXPECT_EQ(from_redis(order, 599, 609).verdict, Answer::kBehind);
-    EXPECT_EQ(from_redis(order, 600, 610).verdict, Answer::kGranted);
-    EXPECT_EQ(from_redis({10, kNoId, kMaxId, {}}, -1, -1).verdict, Answer::kBehind);
+    EXPECT_EQ(from_redis(order, 599, 599).status, Answer::kBehind);
+    EXPECT_EQ(from_redis(order, 599, 609).status, Answer::kBehind);
+    EXPECT_EQ(from_redis(order, 600, 610).status, Answer::kGranted);
+    EXPECT_EQ(from_redis({10, kNoId, kMaxId, {}}, -1, -1).status, Answer::kBehind);
 }
 
 TEST(KeyMove, RefusesWhatIsNoPairOfBigints) {
     for (const char* reply : {"", " ", "1", "1 ", "1 2 3", "a 2", "2 1", "1 9223372036854775808"}) {
-        EXPECT_EQ(judge_key_move({}, reply).verdict, Answer::kMalformed) << reply;
+        EXPECT_EQ(parse_key_move({}, reply).status, Answer::kMalformed) << reply;
     }
 }
 
@@ -51,13 +51,13 @@ RC_GTEST_PROP(KeyMove, GivesWhatALocalCounterWould, ()) {
 
     const Answer answer = from_redis(order, key, moved(plan_key_move(order), key));
     const auto expected = cut_range(key, order.count, order.residue, order.max_value);
-    RC_ASSERT(answer.verdict == (expected ? Answer::kGranted : Answer::kExhausted));
+    RC_ASSERT(answer.status == (expected ? Answer::kGranted : Answer::kExhausted));
     RC_ASSERT(!expected || answer.grant.usable_for(order) == expected);
 }
 
 TEST(HubRange, KeepsTheHubsResidueWithinALaterOrder) {
-    const Answer answer = judge_hub_range({5, 2, kMaxId, {}}, "3", "23", "5");
-    ASSERT_EQ(answer.verdict, Answer::kGranted);
+    const Answer answer = parse_hub_range({5, 2, kMaxId, {}}, "3", "23", "5");
+    ASSERT_EQ(answer.status, Answer::kGranted);
     EXPECT_EQ(answer.grant.usable_for({5, 2, kMaxId, {2, 0}}), (Range{3, 23, 5}));
     EXPECT_EQ(answer.grant.usable_for({5, 8, 22, {}}), (Range{13, 18, 5}));
     EXPECT_EQ(answer.grant.usable_for({5, 23, kMaxId, {}}), std::nullopt);
@@ -65,16 +65,16 @@ TEST(HubRange, KeepsTheHubsResidueWithinALaterOrder) {
 
 TEST(HubRange, IsNotTakenOnTrust) {
     const SourceOrder order{5, 10, 100, {}};
-    EXPECT_EQ(judge_hub_range(order, "10", "20", "1").verdict, Answer::kBehind);
-    EXPECT_EQ(judge_hub_range(order, "101", "120", "1").verdict, Answer::kExhausted);
-    EXPECT_EQ(judge_hub_range(order, "20", "11", "1").verdict, Answer::kMalformed);
-    EXPECT_EQ(judge_hub_range(order, "11", "20", "0").verdict, Answer::kMalformed);
-    EXPECT_EQ(judge_hub_range(order, "11", "20", "2").verdict, Answer::kMalformed);
-    EXPECT_EQ(judge_hub_range(order, "-9", "9223372036854775807", "1").verdict, Answer::kMalformed);
-    EXPECT_EQ(judge_hub_range(order, "", "20", "1").verdict, Answer::kMalformed);
+    EXPECT_EQ(parse_hub_range(order, "10", "20", "1").status, Answer::kBehind);
+    EXPECT_EQ(parse_hub_range(order, "101", "120", "1").status, Answer::kExhausted);
+    EXPECT_EQ(parse_hub_range(order, "20", "11", "1").status, Answer::kMalformed);
+    EXPECT_EQ(parse_hub_range(order, "11", "20", "0").status, Answer::kMalformed);
+    EXPECT_EQ(parse_hub_range(order, "11", "20", "2").status, Answer::kMalformed);
+    EXPECT_EQ(parse_hub_range(order, "-9", "9223372036854775807", "1").status, Answer::kMalformed);
+    EXPECT_EQ(parse_hub_range(order, "", "20", "1").status, Answer::kMalformed);
 }
 
-TEST(RetryPause, DoublesUpToAQuarterOfThePatience) {
+TEST(RetryPause, DoublesUpToAQuarterOfTheTimeout) {
     EXPECT_EQ(retry_pause(1, 4 * kSecond), 10 * kMillisecond);
     EXPECT_EQ(retry_pause(3, 4 * kSecond), 40 * kMillisecond);
     EXPECT_EQ(retry_pause(1000, 4 * kSecond), kSecond);

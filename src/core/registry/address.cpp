@@ -36,11 +36,11 @@ bool all_parts(std::string_view text, char separator, bool (*test)(std::string_v
 
 }  // namespace
 
-std::optional<ZooKeeperAddress> parse_zookeeper_address(std::string_view uri) {
-    if (!uri.starts_with(kZooKeeperScheme)) {
+std::optional<ClusterAddress> parse_cluster_address(std::string_view scheme, std::string_view uri) {
+    if (!uri.starts_with(scheme)) {
         return std::nullopt;
     }
-    uri.remove_prefix(kZooKeeperScheme.size());
+    uri.remove_prefix(scheme.size());
     if (uri.ends_with('/')) {
         uri.remove_suffix(1);
     }
@@ -48,7 +48,7 @@ std::optional<ZooKeeperAddress> parse_zookeeper_address(std::string_view uri) {
     if (slash == std::string_view::npos) {
         return std::nullopt;
     }
-    const ZooKeeperAddress address{uri.substr(0, slash), uri.substr(slash)};
+    const ClusterAddress address{uri.substr(0, slash), uri.substr(slash)};
     if (!all_parts(address.hosts, ',', is_host_and_port) ||
         !all_parts(address.path.substr(1), '/', is_path_element)) {
         return std::nullopt;

@@ -1,4 +1,4 @@
-// The address of a registry in ZooKeeper.
+// The address of a registry that runs on several hosts, and keeps its records under a path.
 #pragma once
 
 #include <optional>
@@ -8,14 +8,12 @@
 
 namespace idgen::registry {
 
-inline constexpr std::string_view kZooKeeperScheme = "zookeeper://";
-
-struct ZooKeeperAddress {
+struct ClusterAddress {
     std::string_view hosts;  // "host:port,host:port"
     std::string_view path;   // "/a/b"
 };
 
-// Takes "zookeeper://host:port,.../path".
-std::optional<ZooKeeperAddress> parse_zookeeper_address(std::string_view uri);
+// Takes `scheme`, which ends with "://", and then "host:port,.../path".
+std::optional<ClusterAddress> parse_cluster_address(std::string_view scheme, std::string_view uri);
 
 }  // namespace idgen::registry

@@ -7,12 +7,13 @@
 namespace idgen::registry {
 namespace {
 
-// An earlier life at the same place is over, whether or not the registry has noticed.
+// A record from our own data directory belongs to an earlier run of this server. That run is over,
+// even if the registry still shows it as live.
 bool is_running_elsewhere(const Entry& entry, const Applicant& applicant) {
     return entry.is_live && entry.record.place != applicant.place;
 }
 
-bool is_sticky_namesake(const Entry& entry, const Applicant& applicant) {
+bool is_sticky_with_same_name(const Entry& entry, const Applicant& applicant) {
     return applicant.assignment == Assignment::kSticky &&
            entry.record.assignment == Assignment::kSticky && entry.record.name == applicant.name;
 }
@@ -25,7 +26,7 @@ std::optional<Choice> choose_own(std::span<const Entry> entries, const Applicant
             entry.record.assignment == applicant.assignment) {
             return Choice{Choice::kKeep, entry.number, &entry};
         }
-        if (is_sticky_namesake(entry, applicant)) {
+        if (is_sticky_with_same_name(entry, applicant)) {
             if (is_running_elsewhere(entry, applicant)) {
                 return Choice{Choice::kNameInUse, entry.number, &entry};
             }
@@ -39,7 +40,8 @@ std::optional<Choice> choose_own(std::span<const Entry> entries, const Applicant
     return Choice{fits ? Choice::kTake : Choice::kOutOfRange, inherited->number, inherited};
 }
 
-// Liveness is only a courtesy here: a disposable holder stays below the horizon in its record.
+// Taking the number of a live disposable holder would be safe, since it stays below the horizon in
+// its record. We avoid it only so as not to disturb that server.
 bool is_free(const Entry& entry, const Applicant& applicant) {
     return entry.record.assignment == Assignment::kReleased ||
            (entry.record.assignment == Assignment::kDisposable &&
@@ -47,21 +49,21 @@ bool is_free(const Entry& entry, const Applicant& applicant) {
 }
 
 // A number that was never used comes first: it has no horizon to pass, and no earlier holder that
-// was released by mistake. Then comes the one that has rested longest.
+// was released by mistake. Next comes the free number with the lowest horizon.
 Choice choose_free(std::span<const Entry> entries, const Applicant& applicant) {
     std::int64_t unused = applicant.range.first;
-    const Entry* rested = nullptr;
+    const Entry* oldest = nullptr;
     for (const Entry& entry : entries) {
         unused += entry.number == unused ? 1 : 0;
         if (applicant.range.contains(entry.number) && is_free(entry, applicant) &&
-            (rested == nullptr || entry.record.horizon < rested->record.horizon)) {
-            rested = &entry;
+            (oldest == nullptr || entry.record.horizon < oldest->record.horizon)) {
+            oldest = &entry;
         }
     }
     if (applicant.range.contains(unused)) {
         return {Choice::kTake, unused};
     }
-    return rested != nullptr ? Choice{Choice::kTake, rested->number, rested}
+    return oldest != nullptr ? Choice{Choice::kTake, oldest->number, oldest}
                              : Choice{Choice::kNoneFree};
 }
 
@@ -139,7 +141,7 @@ Micros HorizonPlanner::plan(Micros clock, Micros needed) {
     constexpr Micros kLeastMargin = 2 * kSecond;
     constexpr Micros kGreatestMargin = 10 * kMinute;
     const Micros lead = std::max(needed, clock) - clock;
-    // Draws that use up each margin double it, so they seldom wait for the registry.
+    // If draws use up the margin, the next is twice as large, so they seldom wait for the registry.
     const Micros gained = lead - lead_.value_or(lead);
     lead_ = lead;
     const Micros margin = std::clamp(2 * gained, kLeastMargin, kGreatestMargin);

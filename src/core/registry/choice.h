@@ -59,21 +59,21 @@ const Entry* find_entry(std::span<const Entry> entries, std::int64_t number);
 // Has the entry this name, and has it not been released?
 bool belongs_to(const Entry& entry, const NodeName& name);
 
-// The latest report of the applicant's earlier lives.
+// The latest report from earlier runs of the applicant.
 std::optional<Micros> last_own_report(std::span<const Entry> entries, const Applicant& applicant);
 
 // Does the record of `held` show another holder? This needs only that one entry.
 bool is_taken_from(std::span<const Entry> entries, const Applicant& applicant, std::int64_t held);
 
-// Where a server elsewhere has to start with this number. A sticky holder may be going on without
-// the registry, so that is beyond the horizon that it would have by now.
+// The time above which another server must start if it takes this number. A sticky holder may still
+// be drawing offline, so this is the horizon that it would have reached by now.
 Micros horizon_to_pass(const Entry& entry, Micros registry_now);
 
 // The record once its holder is declared gone.
 NodeRecord released(const Entry& entry, Micros registry_now);
 
-// Keeps a horizon ahead of both the clock and the IDs. What it asks for beyond the IDs is lost in a
-// crash, so that is little unless they are gaining on the clock.
+// Keeps the horizon ahead of both the clock and the IDs. After a crash, IDs resume at the horizon,
+// so the margin beyond the IDs stays small unless they are gaining on the clock.
 class HorizonPlanner {
   public:
     // `needed` is the highest time that an ID has had or is waiting for.

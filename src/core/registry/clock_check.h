@@ -1,4 +1,4 @@
-// Judging this server's clock by its own last report and by its peers.
+// Checking this server's clock against its own last report and its peers' clocks.
 #pragma once
 
 #include "core/registry/choice.h"
@@ -26,7 +26,7 @@ struct Peers {
     std::int64_t own_place = 0;
 };
 
-struct ClockVerdict {
+struct ClockResult {
     enum Kind {
         kPass,
         kNearlyAtOwnReport,  // behind it by no more than the allowed skew: worth waiting for
@@ -36,29 +36,29 @@ struct ClockVerdict {
 
     Kind kind = kPass;
     std::optional<Micros> expected{};  // the last report, or the peers' time
-    Micros tolerance = kSmallestStep;  // the verdict holds until the clock steps by more
+    Micros tolerance = kSmallestStep;  // the result holds until the clock steps by more
 };
 
 class ClockCheck {
   public:
     // `peers` is null while the registry is down. `last_report` counts until the first pass.
-    ClockVerdict judge(ClockReading now, Micros max_skew, std::optional<Micros> last_report,
-                       const Peers* peers);
+    ClockResult check(ClockReading now, Micros max_skew, std::optional<Micros> last_report,
+                      const Peers* peers);
 
-    // For the record, after a pass with peers given.
+    // The value for NodeRecord::steady_since. It is set once a check with peers has passed.
     [[nodiscard]] Micros steady_since() const { return steady_since_.value_or(0); }
 
   private:
-    ClockVerdict judge_by_peers(ClockReading now, Micros max_skew, const Peers& peers,
-                                std::span<Micros> times);
-    ClockVerdict judge_by_memory(ClockReading now, Micros max_skew, bool is_online);
+    ClockResult check_against_peers(ClockReading now, Micros max_skew, const Peers& peers,
+                                    std::span<Micros> times);
+    ClockResult check_without_peers(ClockReading now, Micros max_skew, bool is_online);
     [[nodiscard]] bool wins_tie(ClockReading now, Micros limit, const Peers& peers) const;
 
     bool has_passed_ = false;
-    std::optional<Micros> base_;          // at the last verdict
-    std::optional<Micros> right_base_;    // that of a clock which agreed with the peers last seen
+    std::optional<Micros> base_;          // at the last check
+    std::optional<Micros> agreed_base_;   // the base that would agree with the peers last seen
     std::optional<Micros> steady_since_;  // on the registry's clock
-    std::optional<Micros> doubted_since_;
+    std::optional<Micros> disagrees_since_;
     std::optional<Micros> alone_since_;
 };
 

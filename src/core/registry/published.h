@@ -20,7 +20,7 @@ class Published {
   public:
     Published() { store(T{}); }
 
-    // Fills the copy that readers were last steered away from.
+    // Writes the copy that is not current, and then makes it current.
     void store(const T& value) {
         Words words{};
         std::memcpy(words.data(), &value, sizeof(T));

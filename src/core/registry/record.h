@@ -1,4 +1,4 @@
-// What a registry keeps for a node number, and its text in ZooKeeper and in a data directory.
+// What a registry keeps for a node number, and its form as text.
 #pragma once
 
 #include <array>
@@ -36,8 +36,9 @@ struct NodeRecord {
     std::int64_t holder = 0;  // random for each start of a server
     std::int64_t place = 0;   // two servers with the same one cannot be running at once
     Micros last_report = 0;   // the holder's clock
-    Micros steady_since = 0;  // the registry's clock, when the holder's last joined or stepped
-    Micros horizon = 0;       // above the time in every ID with this number
+    Micros steady_since =
+        0;               // the registry's time when the holder joined or its clock last stepped
+    Micros horizon = 0;  // above the time in every ID with this number
 
     bool operator==(const NodeRecord&) const = default;
 };

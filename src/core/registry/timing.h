@@ -1,4 +1,4 @@
-// The rhythm of a node registry. Servers of different releases share one, and rely on these.
+// The intervals of a node registry. Servers of different releases share one, and rely on these.
 #pragma once
 
 #include "core/micros.h"
@@ -7,7 +7,7 @@ namespace idgen::registry {
 
 inline constexpr Micros kReportInterval = 3 * kSecond;
 
-// After this long without a word from a server, the registry no longer counts it as live.
+// A server that has been silent for this long no longer counts as live.
 inline constexpr Micros kSessionTimeout = 10 * kSecond;
 
 // How far a report sets the horizon beyond the clock.

@@ -25,7 +25,7 @@ KeyMove plan_key_move(const SourceOrder& order) {
     return {std::max<Id>(order.above, 0), width, limit - width, limit};
 }
 
-Answer judge_key_move(const SourceOrder& order, std::string_view reply) {
+Answer parse_key_move(const SourceOrder& order, std::string_view reply) {
     const std::size_t space = reply.find(' ');
     if (space == std::string_view::npos) {
         return {Answer::kMalformed};
@@ -44,7 +44,7 @@ Answer judge_key_move(const SourceOrder& order, std::string_view reply) {
     return granted_if_usable(order, {{*before + 1, *after, 1}, true});
 }
 
-Answer judge_hub_range(const SourceOrder& order, std::string_view first, std::string_view last,
+Answer parse_hub_range(const SourceOrder& order, std::string_view first, std::string_view last,
                        std::string_view delta) {
     const auto low = parse_integer(first);
     const auto high = parse_integer(last);
@@ -59,11 +59,11 @@ Answer judge_hub_range(const SourceOrder& order, std::string_view first, std::st
     return granted_if_usable(order, {{*low, *high, *gap}, false});
 }
 
-Micros retry_pause(int failures, Micros patience) {
+Micros retry_pause(int failures, Micros attempt_timeout) {
     constexpr Micros kShortest = 10 * kMillisecond;
     constexpr Micros kLongest = 2 * kSecond;
     return std::min(kShortest << std::clamp(failures - 1, 0, 16),
-                    std::clamp(patience / 4, kShortest, kLongest));
+                    std::clamp(attempt_timeout / 4, kShortest, kLongest));
 }
 
 }  // namespace idgen

@@ -14,7 +14,7 @@ struct SourceOrder {
     std::int64_t count = 1;
     Id above = kNoId;
     Id max_value = kMaxId;
-    Residue residue;  // a hub uses its own
+    Residue residue;  // ignored by a source that has a delta and remainder of its own
 };
 
 // IDs that the source gives to nobody else.
@@ -27,16 +27,16 @@ struct Grant {
 };
 
 struct Answer {
-    enum Verdict { kGranted, kBehind, kExhausted, kMalformed };
+    enum Status { kGranted, kBehind, kExhausted, kMalformed };
 
-    Verdict verdict;
+    Status status;
     Grant grant{};
     std::int64_t position = 0;  // if it is behind, where the source stands
 };
 
-// A Redis key holds the last number given out. Its script can compare but not add, so this spells
-// out every case: a key below `lowest`, or at or above `limit`, stays; one below `last_whole` rises
-// by `width`; any other rises to `limit`.
+// How to move a key that holds the last number given out. A Redis script cannot add 64-bit numbers
+// exactly, so this spells out every case: a key below `lowest`, or at or above `limit`, stays; one
+// below `last_whole` rises by `width`; any other rises to `limit`.
 struct KeyMove {
     Id lowest;
     std::int64_t width;
@@ -47,14 +47,14 @@ struct KeyMove {
 KeyMove plan_key_move(const SourceOrder& order);
 
 // `reply` is the key's value before and after, with a space between.
-Answer judge_key_move(const SourceOrder& order, std::string_view reply);
+Answer parse_key_move(const SourceOrder& order, std::string_view reply);
 
 // The columns of segment_reserve().
-Answer judge_hub_range(const SourceOrder& order, std::string_view first, std::string_view last,
+Answer parse_hub_range(const SourceOrder& order, std::string_view first, std::string_view last,
                        std::string_view delta);
 
-// The pause after so many failures in a row. It stays short beside `patience`, so that a caller who
-// begins to wait when the source is back gets an answer.
-Micros retry_pause(int failures, Micros patience);
+// The pause before a retry, after `failures` failures in a row. It stays well below
+// `attempt_timeout`, so that a caller who begins to wait once the source is back gets an answer.
+Micros retry_pause(int failures, Micros attempt_timeout);
 
 }  // namespace idgen

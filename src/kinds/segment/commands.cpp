@@ -9,7 +9,7 @@
 namespace idgen {
 namespace {
 
-Address mailbox_of(std::string_view tag) {
+MailboxKey mailbox_of(std::string_view tag) {
     return {state_key(find_object({Kind::kSegment, tag}, NoLock))};
 }
 
@@ -60,7 +60,7 @@ IDGEN_FUNCTION(segment_alter) {
 }
 
 IDGEN_FUNCTION(segment_drop) {
-    const Address mailbox = mailbox_of(bytes_of(required_argument(fcinfo, 0, "tag")));
+    const MailboxKey mailbox = mailbox_of(bytes_of(required_argument(fcinfo, 0, "tag")));
     drop_generator(Kind::kSegment, fcinfo);
     remove_mailbox(mailbox);
     PG_RETURN_VOID();

@@ -24,37 +24,40 @@ bool collect_or_ask(Tag& tag, SourceCall& call) {
     }
     const Request request = request_for(tag, Request::kFetch, *order);
     const std::optional<Delivery> delivery = collect_delivery({tag.key});
-    // The source may be that of an alter which was rolled back, and the tag may have been advanced
-    // since it asked.
+    // Check the answer again. It may come from the source of a segment_alter() that was rolled
+    // back, and the tag may have been advanced since the request.
     if (delivery && delivery->request.source == request.source) {
         if (const auto range = delivery->grant.usable_for(request.order)) {
+            Assert(range->first > order->above);
             publish_range(tag, {delivery->request.order.count, order->above}, *range, now);
             return false;
         }
     }
-    call.ask(request);
+    call.post(request);
     return true;
 }
 
-void remove_own_mailbox(int /*code*/, Datum address) {
-    remove_mailbox_on_error(*reinterpret_cast<Address*>(DatumGetPointer(address)));
+void remove_own_mailbox(int /*code*/, Datum key) {
+    remove_mailbox_on_error(*reinterpret_cast<MailboxKey*>(DatumGetPointer(key)));
 }
 
-void await_delivery(Address address, SourceCall& call, const Request& request) {
-    PG_ENSURE_ERROR_CLEANUP(remove_own_mailbox, PointerGetDatum(&address));
+void await_delivery(MailboxKey key, SourceCall& call, const Request& request) {
+    PG_ENSURE_ERROR_CLEANUP(remove_own_mailbox, PointerGetDatum(&key));
     {
         do {
-            call.ask(request);
+            call.post(request);
             call.wait();
-        } while (!collect_delivery(address));
+        } while (!collect_delivery(key));
     }
-    PG_END_ENSURE_ERROR_CLEANUP(remove_own_mailbox, PointerGetDatum(&address));
+    PG_END_ENSURE_ERROR_CLEANUP(remove_own_mailbox, PointerGetDatum(&key));
     SourceCall::done();
 }
 
-[[noreturn]] void report_not_redis(const Tag& tag) {
+[[noreturn]] void report_no_key(const Tag& tag) {
+    const char* names = SourceProviders::list(
+        [](const SourceProvider& provider) { return provider.has_keys ? provider.name : nullptr; });
     ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-            errmsg("%s has no Redis source", describe(tag.object)),
+            errmsg("%s has no %s source", describe(tag.object), names),
             errhint("Other tags need no key. To move one forward, call segment_advance()."));
 }
 
@@ -100,12 +103,12 @@ IDGEN_FUNCTION(idgen_source_init) {
     PreventCommandIfReadOnly("idgen.source_init()");
     bind_to_advance(tag);
     if (!tag.is_remote()) {
-        report_not_redis(tag);
+        report_no_key(tag);
     }
-    const Address own{tag.key, MyProcPid};
+    const MailboxKey own{tag.key, MyProcPid};
     SourceCall call(own, tag.object, tag.source);
-    if (call.kind() != SourceKind::kRedis) {
-        report_not_redis(tag);
+    if (!call.provider().has_keys) {
+        report_no_key(tag);
     }
 
     // Under the lock, a range that has arrived is either in the mailbox or below the counter.
@@ -117,7 +120,7 @@ IDGEN_FUNCTION(idgen_source_init) {
     end_reservation(tag);
 
     await_delivery(own, call, request_for(tag, Request::kInitialize, {1, past}));
-    // A refusal no longer holds.
+    // Forget an earlier refusal, which the new key may have resolved.
     if (!inspect_mailbox({tag.key}).delivery) {
         remove_mailbox({tag.key});
     }

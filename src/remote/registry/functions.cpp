@@ -1,6 +1,6 @@
 // idgen.nodes, idgen.node_release() and idgen.registry_status().
 #include "remote/registry/lease.h"
-#include "remote/registry/obstacle.h"
+#include "remote/registry/problem.h"
 #include "remote/registry/settings.h"
 #include "remote/registry/store.h"
 #include "server/clock.h"
@@ -10,19 +10,19 @@
 namespace idgen::registry {
 namespace {
 
-void ask_worker(Exchange& exchange) {
+void ask_worker(RequestCounter& counter) {
     WorkerWait wait;
     const auto pause = [&] {
         if (!wait.pause()) {
-            raise_error(explain(Obstacle::kNone));
+            raise_error(explain(Problem::kNone));
         }
     };
     // A worker that has yet to reload would ask another registry.
     while (shared().adopted.load() != settings().fingerprint && ConfigReloadPending == 0) {
         pause();
     }
-    const std::uint64_t ticket = ++exchange.asked;
-    while (exchange.answered.load() < ticket) {
+    const std::uint64_t ticket = ++counter.asked;
+    while (counter.answered.load() < ticket) {
         pause();
     }
 }
@@ -31,6 +31,7 @@ std::span<Entry> fetch_entries() {
     (void)settings();
     Shared& state = shared();
     ask_worker(state.listing);
+    Assert(holds_no_lwlock());
     LWLockAcquire(&state.listing_lock, LW_SHARED);
     const bool is_read = DsaPointerIsValid(state.entries);
     const std::span<Entry> entries = allocate_array<Entry>(state.entry_count);
@@ -39,7 +40,7 @@ std::span<Entry> fetch_entries() {
     }
     LWLockRelease(&state.listing_lock);
     if (!is_read) {
-        raise_error(explain(Obstacle::kUnreachable));
+        raise_error(explain(Problem::kUnreachable));
     }
     return entries;
 }
@@ -61,7 +62,7 @@ Datum entry_row(TupleDesc type, const Entry& entry) {
 }
 
 ReleaseAnswer ask_release(const NodeName& name) {
-    // No object has OID 0, so this is the tag of nothing else. An error releases it.
+    // No object has OID 0, so nothing else takes this lock. An error releases it.
     LockSharedObject(ExtensionRelationId, InvalidOid, 0, ExclusiveLock);
     Shared& state = shared();
     state.release_name.store(name);
@@ -71,7 +72,8 @@ ReleaseAnswer ask_release(const NodeName& name) {
     return answer;
 }
 
-// A holder that has just died seems live until its session expires. One that reports is alive.
+// A holder that has just died appears live until its session expires, so wait for that. If its
+// record changes meanwhile, it is really alive.
 Release release_when_dead(const NodeName& name) {
     const Micros give_up_at = monotonic_clock() + kSessionTimeout + 2 * kReportInterval;
     const ReleaseAnswer first = ask_release(name);
@@ -89,24 +91,24 @@ struct Status {
     const char* problem = nullptr;
 };
 
-Status status_of(const Standing& standing) {
+Status status_of(const LeaseStatus& lease_status) {
     if (RecoveryInProgress()) {
         return {"standby"};
     }
-    if (!standing.made_at || standing.settings != settings().fingerprint) {
-        return {shared().seat.is_taken() ? "joining" : "idle"};
+    if (!lease_status.made_at || lease_status.settings != settings().fingerprint) {
+        return {shared().worker.is_running() ? "joining" : "idle"};
     }
-    if (!standing.is_fresh(monotonic_clock())) {
-        return {"stalled", summarize(explain(Obstacle::kNone))};
+    if (!lease_status.is_fresh(monotonic_clock())) {
+        return {"stalled", summarize(explain(Problem::kNone))};
     }
-    if (standing.obstacle == Obstacle::kNone) {
-        return {standing.lease ? "active" : "joining"};
+    if (lease_status.problem == Problem::kNone) {
+        return {lease_status.lease ? "active" : "joining"};
     }
-    const char* problem = summarize(explain(standing));
-    if (standing.obstacle == Obstacle::kUnreachable) {
+    const char* problem = summarize(explain(lease_status));
+    if (lease_status.problem == Problem::kUnreachable) {
         return {"offline", problem};
     }
-    return {standing.lease ? "active" : "refused", problem};
+    return {lease_status.lease ? "active" : "refused", problem};
 }
 
 }  // namespace
@@ -115,7 +117,7 @@ IDGEN_FUNCTION(idgen_registry_nodes) {
     if (SRF_IS_FIRSTCALL()) {
         FuncCallContext* first = SRF_FIRSTCALL_INIT();
         MemoryContext caller = MemoryContextSwitchTo(first->multi_call_memory_ctx);
-        const std::span<Entry> entries = is_meant() ? fetch_entries() : std::span<Entry>();
+        const std::span<Entry> entries = is_configured() ? fetch_entries() : std::span<Entry>();
         first->tuple_desc = result_row_type(fcinfo);
         first->user_fctx = entries.data();
         first->max_calls = entries.size();
@@ -133,7 +135,7 @@ IDGEN_FUNCTION(idgen_registry_nodes) {
 IDGEN_FUNCTION(idgen_node_release) {
     const std::string_view text = bytes_of(required_argument(fcinfo, 0, "name"));
     PreventCommandIfReadOnly("idgen.node_release()");
-    if (!is_meant()) {
+    if (!is_configured()) {
         ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
                 errmsg("this server has no node registry"),
                 errhint("Call this on a server where idgen.node_registry is set."));
@@ -153,32 +155,32 @@ IDGEN_FUNCTION(idgen_node_release) {
                     errmsg("node \"%s\" is live", printable(text)),
                     errhint("Stop that server first."));
         case Release::kUnreachable:
-            raise_error(explain(Obstacle::kUnreachable));
+            raise_error(explain(Problem::kUnreachable));
     }
     PG_RETURN_VOID();
 }
 
 IDGEN_FUNCTION(idgen_registry_status) {
     TupleDesc type = result_row_type(fcinfo);
-    if (!is_meant()) {
+    if (!is_configured()) {
         return form_row(type, {{}, {}, {}, {}});
     }
     if (const char* problem = settings_problem()) {
         return form_row(type, {text_datum("misconfigured"), text_datum(problem), {}, {}});
     }
-    const Standing standing = shared().standing.load();
-    const Status status = status_of(standing);
+    const LeaseStatus lease_status = shared().lease_status.load();
+    const Status status = status_of(lease_status);
     Column problem;
     Column skew;
     Column last_report;
     if (status.problem != nullptr) {
         problem = text_datum(status.problem);
     }
-    if (standing.verdict.expected) {
-        skew = interval_datum(standing.judged.wall - *standing.verdict.expected);
+    if (lease_status.clock_result.expected) {
+        skew = interval_datum(lease_status.checked_at.wall - *lease_status.clock_result.expected);
     }
-    if (standing.last_report) {
-        last_report = TimestampTzGetDatum(to_timestamp(*standing.last_report));
+    if (lease_status.last_report) {
+        last_report = TimestampTzGetDatum(to_timestamp(*lease_status.last_report));
     }
     return form_row(type, {text_datum(status.state), problem, skew, last_report});
 }

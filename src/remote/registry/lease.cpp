@@ -1,6 +1,6 @@
 #include "remote/registry/lease.h"
 
-#include "remote/registry/obstacle.h"
+#include "remote/registry/problem.h"
 #include "remote/registry/settings.h"
 #include "server/clock.h"
 
@@ -13,23 +13,25 @@ void raise_to(std::atomic<Micros>& highest, Micros time) {
 }
 
 // A backend reads new settings only between statements. Until then it follows the worker.
-bool has_our_settings(const Standing& standing) {
-    return standing.settings == settings().fingerprint || ConfigReloadPending != 0;
+bool has_our_settings(const LeaseStatus& lease_status) {
+    return lease_status.settings == settings().fingerprint || ConfigReloadPending != 0;
 }
 
-// A clock that agreed with the peers and has stepped away needs no new verdict to be refused.
-void refuse_step(Standing standing, ClockReading now) {
-    std::optional<Micros>& expected = standing.verdict.expected;
+// If the clock agreed with the peers at the last check and has since stepped too far, refuse at
+// once, without waiting for the worker's next check.
+void refuse_step(LeaseStatus lease_status, ClockReading now) {
+    std::optional<Micros>& expected = lease_status.clock_result.expected;
     const Micros max_skew = settings().max_clock_skew;
-    if (!standing.lease || !expected || std::abs(standing.judged.wall - *expected) > max_skew) {
+    if (!lease_status.lease || !expected ||
+        std::abs(lease_status.checked_at.wall - *expected) > max_skew) {
         return;
     }
-    *expected += now.monotonic - standing.judged.monotonic;
+    *expected += now.monotonic - lease_status.checked_at.monotonic;
     if (std::abs(now.wall - *expected) > max_skew) {
-        (void)shared().seat.summon(kWorker);
-        standing.obstacle = Obstacle::kClockDisagrees;
-        standing.judged = now;
-        raise_error(explain(standing));
+        (void)shared().worker.start_or_wake(kWorker);
+        lease_status.problem = Problem::kClockDisagrees;
+        lease_status.checked_at = now;
+        raise_error(explain(lease_status));
     }
 }
 
@@ -38,9 +40,10 @@ void refuse_step(Standing standing, ClockReading now) {
 WorkerWait::WorkerWait() : began_(monotonic_clock()) {}
 
 bool WorkerWait::pause() {
+    Assert(holds_no_lwlock());
     const Micros now = monotonic_clock();
     const bool is_over = now - began_ >= caller_timeout();
-    if (shared().seat.summon(kWorker)) {
+    if (shared().worker.start_or_wake(kWorker)) {
         no_slot_since_.reset();
     } else {
         // The slot of a worker that has just left takes a moment to come free.
@@ -56,6 +59,7 @@ bool WorkerWait::pause() {
 }
 
 NodeLease await_lease(Micros time) {
+    Assert(holds_no_lwlock());
     (void)settings();
     if (RecoveryInProgress()) {
         ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
@@ -69,31 +73,32 @@ NodeLease await_lease(Micros time) {
     Shared& state = shared();
     std::optional<WorkerWait> wait;
     for (;;) {
-        // The worker may be frozen, so its verdict counts only for the clock that it saw.
-        const Standing standing = state.standing.load();
+        // The worker may be frozen, so its check counts only if the clock has not stepped since.
+        const LeaseStatus lease_status = state.lease_status.load();
         const ClockReading now = read_clocks();
-        const bool is_current = has_our_settings(standing) && standing.is_fresh(now.monotonic);
-        if (is_current && !standing.judges(now)) {
-            refuse_step(standing, now);
+        const bool is_current =
+            has_our_settings(lease_status) && lease_status.is_fresh(now.monotonic);
+        if (is_current && !lease_status.covers_clock(now)) {
+            refuse_step(lease_status, now);
         } else if (is_current) {
-            if (standing.lease && time < standing.lease->before) {
-                return *standing.lease;
+            if (lease_status.lease && time < lease_status.lease->before) {
+                return *lease_status.lease;
             }
-            if (is_clock_refusal(standing.obstacle)) {
-                raise_error(explain(standing));
+            if (is_clock_refusal(lease_status.problem)) {
+                raise_error(explain(lease_status));
             }
-            if (standing.lease && !wait) {
+            if (lease_status.lease && !wait) {
                 raise_to(state.wanted, time);
-            } else if (standing.lease && state.wanted.load() < time) {
-                // The clock has been judged anew, and `time` may have come from a wrong one.
-                return *standing.lease;
+            } else if (lease_status.lease && state.wanted.load() < time) {
+                // The worker has checked the clock again, and `time` may be from before a step.
+                return *lease_status.lease;
             }
         }
         if (!wait) {
             wait.emplace();
         }
         if (!wait->pause()) {
-            raise_error(is_current ? explain(standing) : explain(Obstacle::kNone));
+            raise_error(is_current ? explain(lease_status) : explain(Problem::kNone));
         }
     }
 }
@@ -102,7 +107,7 @@ bool use_time(std::int64_t number, Micros time) {
     Shared& state = shared();
     // In this order: see Member::leave().
     raise_to(state.used, time);
-    const std::optional<NodeLease> lease = state.standing.load().lease;
+    const std::optional<NodeLease> lease = state.lease_status.load().lease;
     return lease && lease->number == number && lease->after < time && time < lease->before;
 }
 
@@ -110,9 +115,10 @@ std::optional<std::int64_t> peek_number() {
     if (settings_problem() != nullptr) {
         return std::nullopt;
     }
-    const Standing standing = shared().standing.load();
-    return standing.lease && has_our_settings(standing) ? std::optional(standing.lease->number)
-                                                        : std::nullopt;
+    const LeaseStatus lease_status = shared().lease_status.load();
+    return lease_status.lease && has_our_settings(lease_status)
+               ? std::optional(lease_status.lease->number)
+               : std::nullopt;
 }
 
 }  // namespace idgen::registry

@@ -1,4 +1,4 @@
-// A backend's side of the registry. All of this is for use while is_meant().
+// A backend's side of the registry. All of this is for use while is_configured().
 #pragma once
 
 #include "core/snowflake/rules.h"
@@ -6,8 +6,8 @@
 
 namespace idgen::registry {
 
-// Waits for a lease whose horizon is above `time`. It may return a lesser one if the clock or the
-// lease has changed, since the caller should then work out its time again.
+// Waits for a lease whose horizon is above `time`. If the clock or the lease has changed, it may
+// return one with a lower horizon, and the caller must then compute its time again.
 NodeLease await_lease(Micros time = INT64_MIN);
 
 // Notes a time that is about to be handed out in an ID. False if the lease no longer covers it.
@@ -21,7 +21,7 @@ class WorkerWait {
   public:
     WorkerWait();
 
-    // Summons the worker and sleeps briefly. False once idgen.registry_timeout has passed.
+    // Starts or wakes the worker, and sleeps briefly. False once idgen.registry_timeout has passed.
     bool pause();
 
   private:

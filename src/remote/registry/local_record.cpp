@@ -11,7 +11,7 @@
 namespace idgen::registry {
 namespace {
 
-constexpr const char* kDraftFile = "pg_idgen.node.tmp";
+constexpr const char* kTemporaryFile = "pg_idgen.node.tmp";
 
 // Empty if it cannot be read.
 std::string_view read_small_file(const char* path, RecordText& text) {
@@ -42,7 +42,7 @@ std::optional<LocalRecord> read_local_record() {
 bool write_local_record(const LocalRecord& local) {
     RecordText buffer;
     const std::string_view text = format_local_record(local, buffer);
-    const int file = OpenTransientFile(kDraftFile, O_WRONLY | O_CREAT | O_TRUNC | PG_BINARY);
+    const int file = OpenTransientFile(kTemporaryFile, O_WRONLY | O_CREAT | O_TRUNC | PG_BINARY);
     bool is_written = false;
     if (file >= 0) {
         errno = ENOSPC;  // what a short write means
@@ -50,12 +50,12 @@ bool write_local_record(const LocalRecord& local) {
     }
     if (!is_written) {
         ereport(LOG, errcode_for_file_access(),
-                errmsg("could not write file \"%s\": %m", kDraftFile));
+                errmsg("could not write file \"%s\": %m", kTemporaryFile));
     }
     if (file >= 0) {
         CloseTransientFile(file);
     }
-    return is_written && durable_rename(kDraftFile, kLocalRecordFile, LOG) == 0;
+    return is_written && durable_rename(kTemporaryFile, kLocalRecordFile, LOG) == 0;
 }
 
 void remove_local_record() {

@@ -17,7 +17,8 @@ void remove_local_record();
 // Differs for another registry, and in a copy of the data directory.
 std::int64_t local_origin(const char* address);
 
-// The same for two servers only if they ran in one directory under one kernel, so not at once.
+// Identifies this data directory and this boot of the machine. Two servers with the same value
+// cannot be running at the same time.
 std::int64_t local_place();
 
 }  // namespace idgen::registry

@@ -1,4 +1,4 @@
-// This server's membership of a registry: the one algorithm, over either store.
+// This server's membership of a registry. The algorithm is the same for every provider.
 //
 // Two holders of a number never put the same time in an ID, because
 //  - draws stay below a horizon that has been written, by a write that fails if anybody else has
@@ -17,59 +17,60 @@ namespace idgen::registry {
 
 class Member {
   public:
-    // Takes on the present settings. If they make this another member, the old one leaves first.
+    // Applies the current settings. If the registry, name, assignment or range has changed, it
+    // first leaves the registry under the old ones.
     void adopt_settings();
 
     // Takes or keeps a number, checks the clock, and reports. Publishes the outcome.
     void report();
 
-    // The part of that which needs no registry.
-    void go_on_alone();
+    // Does what report() can do without the registry: checks the clock, and extends a sticky lease.
+    void continue_offline();
 
     // Stops draws, gives back the unused part of the horizon, and closes the session.
     void leave();
 
-    std::optional<Survey> list();
+    std::optional<Listing> list();
     ReleaseAnswer release(const NodeName& name);
 
-    [[nodiscard]] const Standing& standing() const { return standing_; }
+    [[nodiscard]] const LeaseStatus& lease_status() const { return status_; }
     [[nodiscard]] bool is_online() const { return is_online_; }
 
-    // Is a draw waiting for what report() or go_on_alone() would bring?
+    // Is a draw waiting for what report() or continue_offline() would bring?
     [[nodiscard]] bool is_awaited() const;
 
   private:
     // The outcome of one pass of reading, deciding and writing.
-    enum class Pass { kDone, kAgain, kFailed };
+    enum class Attempt { kDone, kAgain, kFailed };
 
     template <typename Try>
-    bool converse(Try attempt);
+    bool with_session(Try attempt);
     bool open_store();
-    static Pass after_write(Written written);
+    static Attempt after_write(WriteResult written);
 
-    Pass try_report();
-    [[nodiscard]] bool has_lost(const Survey& survey, const Choice& choice) const;
-    Pass give_up_number(const Survey& survey);
-    Pass write_report(const Choice& choice, const Survey& survey);
-    Pass try_release(const NodeName& name, ReleaseAnswer& answer);
-    void hand_back(Micros horizon);
+    Attempt try_report();
+    [[nodiscard]] bool has_lost(const Listing& listing, const Choice& choice) const;
+    Attempt give_up_number(const Listing& listing);
+    Attempt write_report(const Choice& choice, const Listing& listing);
+    Attempt try_release(const NodeName& name, ReleaseAnswer& answer);
+    void return_unused_horizon(Micros horizon);
 
-    bool judge_clock(const Survey* survey, std::int64_t number);
-    [[nodiscard]] Micros judged_clock() const;
+    bool check_clock(const Listing* listing, std::int64_t number);
+    [[nodiscard]] Micros checked_clock() const;
     Micros plan_horizon(Micros clock, Micros after);
     [[nodiscard]] NodeRecord own_record(Micros clock, Micros horizon) const;
     [[nodiscard]] bool save(std::int64_t number, const NodeRecord& record) const;
     [[nodiscard]] std::optional<std::int64_t> held_number() const;
     [[nodiscard]] bool is_sticky() const;
-    void publish(Obstacle obstacle, std::optional<NodeLease> lease);
+    void publish(Problem problem, std::optional<NodeLease> lease);
 
     Shared* shared_ = nullptr;
-    Tenure* tenure_ = nullptr;
+    Membership* membership_ = nullptr;
     Store* store_ = nullptr;
     std::int64_t origin_ = 0;
     bool is_online_ = false;
-    bool is_conversing_ = false;  // the store may be in the middle of a call
-    Standing standing_;
+    bool is_in_store_call_ = false;  // the store may be in the middle of a call
+    LeaseStatus status_;
 };
 
 }  // namespace idgen::registry

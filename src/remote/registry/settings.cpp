@@ -1,9 +1,7 @@
 #include "remote/registry/settings.h"
 
-#include <libpq-fe.h>
 #include <unistd.h>
 
-#include "core/registry/address.h"
 #include "generator/generator.h"
 #include "server/setting.h"
 #include "server/text.h"
@@ -35,7 +33,7 @@ constexpr std::array<const GuardedSetting*, 5> kGuarded = {
 bool is_preloaded = false;
 emit_log_hook_type next_log_hook = nullptr;
 
-struct Flaw {
+struct InvalidSetting {
     const char* setting;
     const char* rule;
 };
@@ -43,12 +41,21 @@ struct Flaw {
 // The texts, parsed at their first use after a change.
 bool is_parsed = false;
 Settings parsed;
-std::optional<Flaw> flaw;
+std::optional<InvalidSetting> invalid_setting;
 
 template <typename Value>
 void note_change(Value /*value*/, void* /*extra*/) {
     is_parsed = false;
     unbind_all_generators();
+}
+
+const char* scheme_rule() {
+    static const char* rule = nullptr;
+    if (rule == nullptr) {
+        const char* schemes = Providers::list([](const Provider& known) { return known.scheme; });
+        rule = MemoryContextStrdup(TopMemoryContext, psprintf("It must begin with %s.", schemes));
+    }
+    return rule;
 }
 
 std::optional<NodeName> read_name(const char* text) {
@@ -74,7 +81,8 @@ std::optional<Assignment> read_assignment(const char* text) {
     return std::nullopt;
 }
 
-// ALTER SYSTEM is refused a bad value. A reload is not, or it would leave the old one in force.
+// Refuses a bad value in ALTER SYSTEM, but accepts it in a reload: refusing there would silently
+// keep the old value. settings() reports it instead.
 template <auto Read, const char* const& Rule>
 bool check_text(char** value, void** /*extra*/, GucSource source) {
     if (source == PGC_S_DEFAULT || ActivePortal == nullptr || Read(*value)) {
@@ -84,60 +92,41 @@ bool check_text(char** value, void** /*extra*/, GucSource source) {
     return false;
 }
 
-// The rule that the address breaks, if any. No message may quote the address.
-const char* check_address(std::string_view address) {
-    if (address.starts_with(kZooKeeperScheme)) {
-        return parse_zookeeper_address(address)
-                   ? nullptr
-                   : "The form for ZooKeeper is zookeeper://host:port,host:port/path.";
+std::optional<InvalidSetting> parse_texts() {
+    // No message may quote the address, which can hold a password.
+    const Provider* provider = find_provider(address_text);
+    if (provider == nullptr) {
+        return InvalidSetting{"idgen.node_registry", scheme_rule()};
     }
-    if (!address.starts_with("postgresql://") && !address.starts_with("postgres://")) {
-        return "It must begin with zookeeper:// or postgresql://.";
-    }
-    PQconninfoOption* options = PQconninfoParse(address_text, nullptr);
-    if (options == nullptr) {
-        return "It is not a valid connection URI.";
-    }
-    bool has_password = false;
-    for (const PQconninfoOption* option = options; option->keyword != nullptr; ++option) {
-        has_password |= option->val != nullptr && option->dispchar[0] == '*';
-    }
-    PQconninfoFree(options);
-    if (has_password && !is_preloaded) {
-        return "It has a password, which any role can read unless pg_idgen is in "
-               "shared_preload_libraries. Put the password in a file, and name that with passfile.";
-    }
-    return nullptr;
-}
-
-std::optional<Flaw> parse_texts() {
-    if (const char* rule = check_address(address_text)) {
-        return Flaw{"idgen.node_registry", rule};
+    // Until the library is loaded, a connection treats the setting as one that anybody may read.
+    if (const char* rule = provider->check_address(address_text, is_preloaded)) {
+        return InvalidSetting{"idgen.node_registry", rule};
     }
     const std::optional<NodeName> name = read_name(name_text);
     if (!name) {
-        return Flaw{"idgen.node_name", kNameRule};
+        return InvalidSetting{"idgen.node_name", kNameRule};
     }
     const std::optional<Assignment> assignment = read_assignment(assignment_text);
     if (!assignment) {
-        return Flaw{"idgen.node_assignment", kAssignmentRule};
+        return InvalidSetting{"idgen.node_assignment", kAssignmentRule};
     }
     const std::optional<NumberRange> range = parse_number_range(range_text);
     if (!range) {
-        return Flaw{"idgen.node_range", kRangeRule};
+        return InvalidSetting{"idgen.node_range", kRangeRule};
     }
     const std::int64_t fingerprint = digest(psprintf("%s\n%s\n%s\n%s\n%d", address_text, name_text,
                                                      assignment_text, range_text, max_skew_ms));
-    parsed = {address_text, *name, *assignment, *range, max_skew_ms * kMillisecond, fingerprint};
+    parsed = {address_text, provider, *name, *assignment, *range, max_skew_ms * kMillisecond,
+              fingerprint};
     return std::nullopt;
 }
 
-const std::optional<Flaw>& find_flaw() {
+const std::optional<InvalidSetting>& find_invalid_setting() {
     if (!is_parsed) {
-        flaw = parse_texts();
+        invalid_setting = parse_texts();
         is_parsed = true;
     }
-    return flaw;
+    return invalid_setting;
 }
 
 bool are_intact() {
@@ -165,8 +154,8 @@ void define_settings() {
     address_setting.define([](const char* name) {
         DefineCustomStringVariable(
             name, "Sets the registry that gives this server its Snowflake node number.",
-            "Either zookeeper://host:port/path, or the postgresql:// URI of a hub.", &address_text,
-            "", PGC_SIGHUP, GUC_SUPERUSER_ONLY, nullptr, note_change, nullptr);
+            scheme_rule(), &address_text, "", PGC_SIGHUP, GUC_SUPERUSER_ONLY, nullptr, note_change,
+            nullptr);
     });
     name_setting.define([](const char* name) {
         DefineCustomStringVariable(name, "Sets this server's name in the node registry.",
@@ -204,7 +193,7 @@ void define_settings() {
     }
 }
 
-bool is_meant() {
+bool is_configured() {
     return address_text[0] != '\0' || !are_intact();
 }
 
@@ -212,7 +201,7 @@ const Settings& settings() {
     for (const GuardedSetting* setting : kGuarded) {
         setting->require_intact();
     }
-    if (const std::optional<Flaw>& found = find_flaw()) {
+    if (const std::optional<InvalidSetting>& found = find_invalid_setting()) {
         ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
                 errmsg("setting \"%s\" has an invalid value", found->setting),
                 errdetail("%s", found->rule),
@@ -225,7 +214,7 @@ const char* settings_problem() {
     if (!are_intact()) {
         return "a setting of the node registry has an invalid or forbidden value";
     }
-    const std::optional<Flaw>& found = find_flaw();
+    const std::optional<InvalidSetting>& found = find_invalid_setting();
     return found ? psprintf("setting \"%s\" has an invalid value", found->setting) : nullptr;
 }
 

@@ -2,27 +2,29 @@
 #pragma once
 
 #include "core/registry/choice.h"
-#include "server/pg.h"
+#include "remote/registry/provider.h"
 
 namespace idgen::registry {
 
 struct Settings {
     const char* address = "";  // valid until the next reload; may hold a password
+    const Provider* provider = nullptr;
     NodeName name{};
     Assignment assignment = Assignment::kSticky;
     NumberRange range{};
     Micros max_clock_skew = 0;
 
-    // Tells whether two processes have read the same files.
+    // Equal in two processes if they have the same settings.
     std::int64_t fingerprint = 0;
 };
 
 void define_settings();
 
-// False only if it is certain that no registry was meant.
-bool is_meant();
+// True if idgen.node_registry is set. Also true if the server dropped a bad value of any registry
+// setting, since falling back to idgen.node_id could then repeat IDs.
+bool is_configured();
 
-// While is_meant(): the settings, or an error if one is bad or was dropped.
+// While is_configured(): the settings, or an error if one is bad or was dropped.
 const Settings& settings();
 
 // That error's message, or nullptr.

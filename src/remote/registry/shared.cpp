@@ -17,7 +17,8 @@ Shared& shared() {
     return *attached;
 }
 
-// Tries again if the process was held up between the two, which would look like a step.
+// Reads again if the process was descheduled between the two clocks, which would look like a step
+// of the wall clock.
 ClockReading read_clocks() {
     for (;;) {
         const Micros before = monotonic_clock();

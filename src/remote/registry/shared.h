@@ -1,6 +1,7 @@
 // What the registry's worker and the backends share.
 //
-// Only the worker talks to the registry. It publishes a Standing, which draws read without a lock.
+// Only the worker talks to the registry. It publishes a LeaseStatus, which draws read without a
+// lock.
 //
 // Every atomic here is sequentially consistent. Each side stores to one and then loads another, as
 // in Member::leave(), and under any weaker order both could miss the other's store.
@@ -15,8 +16,8 @@ namespace idgen::registry {
 
 inline constexpr WorkerKind kWorker{"pg_idgen registry", "idgen_registry_main"};
 
-// Why draws cannot go on, or cannot for long.
-enum class Obstacle {
+// Why draws fail now, or soon will.
+enum class Problem {
     kNone,
     kUnreachable,
     kUnsaved,  // the local record could not be written
@@ -28,15 +29,15 @@ enum class Obstacle {
     kClockDisagrees,
 };
 
-struct Standing {
-    std::int64_t settings = 0;        // the worker's fingerprint
+struct LeaseStatus {
+    std::int64_t settings = 0;        // the fingerprint of the worker's settings
     std::optional<Micros> made_at{};  // monotonic; nothing before the first round, or after leaving
     std::optional<NodeLease> lease{};  // only while the clock passes
-    Obstacle obstacle = Obstacle::kNone;
-    std::int64_t disputed_number = 0;  // of kNameInUse and kOutOfRange
+    Problem problem = Problem::kNone;
+    std::int64_t conflicting_number = 0;  // of kNameInUse and kOutOfRange
 
-    ClockReading judged{};
-    ClockVerdict verdict{};
+    ClockReading checked_at{};
+    ClockResult clock_result{};
     std::optional<Micros> last_report{};
 
     // False if the worker has been silent for longer than its slowest round.
@@ -44,15 +45,16 @@ struct Standing {
         return made_at && monotonic - *made_at < kSessionTimeout + 2 * kReportInterval;
     }
 
-    [[nodiscard]] bool judges(ClockReading now) const {
-        return std::abs(now.base() - judged.base()) <= verdict.tolerance;
+    // False if the wall clock has stepped since it was checked.
+    [[nodiscard]] bool covers_clock(ClockReading now) const {
+        return std::abs(now.base() - checked_at.base()) <= clock_result.tolerance;
     }
 };
 
-using Cause = std::array<char, 400>;
+using ErrorText = std::array<char, 400>;
 
-// What a worker leaves to the next one of the same server.
-struct Tenure {
+// The worker's own state. It is in shared memory so that a replacement worker can continue from it.
+struct Membership {
     std::int64_t identity = 0;  // a digest of the settings that the rest was acquired under
     Applicant applicant{};
     ClockCheck clock{};
@@ -69,36 +71,41 @@ struct ReleaseAnswer {
 };
 
 // A backend raises `asked`, and waits for `answered` to reach it.
-struct Exchange {
+struct RequestCounter {
     std::atomic<std::uint64_t> asked{0};
     std::atomic<std::uint64_t> answered{0};
 
-    [[nodiscard]] bool is_open() const { return answered.load() < asked.load(); }
+    [[nodiscard]] bool is_pending() const { return answered.load() < asked.load(); }
+
+    void answer(std::uint64_t ticket) {
+        Assert(answered.load() < ticket && ticket <= asked.load());
+        answered.store(ticket);
+    }
 };
 
 struct Shared {
     Shared();
 
-    WorkerSeat seat;
+    WorkerControl worker;
     std::atomic<std::int64_t> adopted{0};  // the fingerprint of the worker's settings
-    Published<Standing> standing;
-    Published<Cause> cause;  // the store's last error
+    Published<LeaseStatus> lease_status;
+    Published<ErrorText> last_error;  // the store's last error
 
     std::atomic<Micros> used{0};    // the highest time in an ID
     std::atomic<Micros> wanted{0};  // the highest time that a draw has waited for
 
     // A listing serves all who asked before it was read.
-    Exchange listing;
-    LWLock listing_lock{};                    // guards the next two
+    RequestCounter listing;
+    LWLock listing_lock{};                    // guards the next two; never held with another LWLock
     dsa_pointer entries = InvalidDsaPointer;  // none if the registry was unreachable
     std::size_t entry_count = 0;
 
-    // Backends take turns at this, under a heavyweight lock.
-    Exchange release;
+    // One backend at a time uses these, under a heavyweight lock.
+    RequestCounter release;
     Published<NodeName> release_name;
     Published<ReleaseAnswer> release_answer;
 
-    Tenure tenure;  // the worker's alone
+    Membership membership;  // only the worker uses this
 };
 
 Shared& shared();

@@ -1,4 +1,4 @@
-// What the registry's algorithm needs of ZooKeeper or a hub. Only the worker uses a store.
+// What the registry's algorithm needs of a provider. Only the worker uses a store.
 #pragma once
 
 #include "core/registry/record.h"
@@ -7,7 +7,7 @@
 namespace idgen::registry {
 
 // Its entries are in the current memory context, in order of number.
-struct Survey {
+struct Listing {
     std::span<Entry> entries;
     Micros registry_now = 0;
     // The registry read its clock between these two readings of the monotonic one.
@@ -15,7 +15,7 @@ struct Survey {
     Micros answered_at = 0;
 };
 
-enum class Written { kYes, kConflict, kFailed };
+enum class WriteResult { kWritten, kConflict, kFailed };
 
 // Whether a write also makes the number live for as long as this session lasts.
 enum class Presence { kLive, kAbsent };
@@ -29,20 +29,18 @@ class Store {
     [[nodiscard]] virtual bool is_open() const = 0;
     [[nodiscard]] virtual const char* error() const = 0;
 
-    // All records, or only the live ones and `own`. Each is at least as new as the call.
-    virtual std::optional<Survey> read(std::optional<std::int64_t> own, Micros deadline) = 0;
+    // Reads all records or, if `own` is given, only the live ones and that one. The result includes
+    // every write that finished before the call.
+    virtual std::optional<Listing> read(std::optional<std::int64_t> own, Micros deadline) = 0;
 
     // Durably replaces `seen`, unless it has changed; or, if that is null, adds a record unless the
     // number has one. A write that fails may yet take effect.
-    virtual Written write(std::int64_t number, const Entry* seen, const NodeRecord& record,
-                          Presence presence, Micros deadline) = 0;
+    virtual WriteResult write(std::int64_t number, const Entry* seen, const NodeRecord& record,
+                              Presence presence, Micros deadline) = 0;
 
   protected:
     ~Store() = default;
 };
-
-Store& hub_store();
-Store& zookeeper_store();
 
 template <typename T>
 std::span<T> allocate_array(std::size_t count) {

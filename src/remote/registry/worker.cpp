@@ -7,7 +7,7 @@
 namespace idgen::registry {
 namespace {
 
-// Between attempts while anything is amiss.
+// The pause between reports while we are offline or have no lease.
 constexpr Micros kRetryInterval = kSecond;
 
 Member member;
@@ -17,30 +17,32 @@ void serve_listing(Shared& state) {
     const std::uint64_t asked = state.listing.asked.load();
     dsa_pointer entries = InvalidDsaPointer;
     std::size_t count = 0;
-    if (const std::optional<Survey> survey = member.list()) {
-        count = survey->entries.size();
-        entries = try_allocate_shared(survey->entries.size_bytes() + 1);
+    if (const std::optional<Listing> listing = member.list()) {
+        count = listing->entries.size();
+        entries = try_allocate_shared(listing->entries.size_bytes() + 1);
         if (!DsaPointerIsValid(entries)) {
             report_shared_memory_full();
         }
-        memcpy(dsa_get_address(shared_area(), entries), survey->entries.data(),
-               survey->entries.size_bytes());
+        memcpy(dsa_get_address(shared_area(), entries), listing->entries.data(),
+               listing->entries.size_bytes());
     }
+    Assert(holds_no_lwlock());
     LWLockAcquire(&state.listing_lock, LW_EXCLUSIVE);
     std::swap(state.entries, entries);
     state.entry_count = count;
     LWLockRelease(&state.listing_lock);
-    state.listing.answered.store(asked);
+    state.listing.answer(asked);
     if (DsaPointerIsValid(entries)) {
         dsa_free(shared_area(), entries);
     }
 }
 
-// A caller that replaces the name then raises `asked`, so it takes no answer meant for another.
+// A caller stores its name and then raises `asked`. We read them in the opposite order, so no
+// caller accepts an answer for an earlier name.
 void serve_release(Shared& state) {
     const std::uint64_t asked = state.release.asked.load();
     state.release_answer.store(member.release(state.release_name.load()));
-    state.release.answered.store(asked);
+    state.release.answer(asked);
 }
 
 // Returns when the next report is due.
@@ -51,12 +53,12 @@ Micros report() {
         return began + kRetryInterval;
     }
     member.report();
-    const bool is_well = member.is_online() && member.standing().lease;
-    return is_well ? began + kReportInterval : monotonic_clock() + kRetryInterval;
+    const bool is_healthy = member.is_online() && member.lease_status().lease;
+    return is_healthy ? began + kReportInterval : monotonic_clock() + kRetryInterval;
 }
 
 bool adopt_settings() {
-    if (!is_meant() || settings_problem() != nullptr) {
+    if (!is_configured() || settings_problem() != nullptr) {
         return false;
     }
     member.adopt_settings();
@@ -80,13 +82,13 @@ void run(Shared& state) {
         if (monotonic_clock() >= due || (is_awaited && member.is_online())) {
             due = report();
         } else if (is_awaited) {
-            member.go_on_alone();
+            member.continue_offline();
         }
-        if (state.release.is_open()) {
+        if (state.release.is_pending()) {
             serve_release(state);
-            due = 0;  // it may have cleared our own way
+            due = 0;  // the release may have freed a number or name that we need
         }
-        if (state.listing.is_open()) {
+        if (state.listing.is_pending()) {
             serve_listing(state);
         }
         MemoryContextReset(round);
@@ -101,11 +103,12 @@ void leave_registry(int /*code*/, Datum /*argument*/) {
     member.leave();
 }
 
-// So that a server which draws nothing stays live. During a shutdown the postmaster ignores this,
-// and a worker that dies at its start is left for the next caller to replace.
-void summon_successor(int code, Datum /*argument*/) {
+// Replaces a worker that was terminated, so that a server which draws no IDs stays live. During a
+// shutdown the postmaster ignores this. A worker that dies within its first second is not replaced
+// until a caller needs one.
+void start_successor(int code, Datum /*argument*/) {
     if (code != 0 && monotonic_clock() - started_at > kRetryInterval && PostmasterIsAlive()) {
-        (void)shared().seat.summon(kWorker);
+        (void)shared().worker.start_or_wake(kWorker);
     }
 }
 
@@ -115,19 +118,20 @@ extern "C" PGDLLEXPORT void idgen_registry_main(Datum /*argument*/) {
     set_up_worker();
     started_at = monotonic_clock();
     Shared& state = shared();
-    // These run in reverse: leave the registry, then the seat, then summon.
-    before_shmem_exit(summon_successor, 0);
-    if (!state.seat.take()) {
+    // Exit callbacks run in reverse: leave the registry, detach, and then start the successor.
+    before_shmem_exit(start_successor, 0);
+    if (!state.worker.attach()) {
         return;
     }
     before_shmem_exit(leave_registry, 0);
     run(state);
 
     member.leave();
-    if (is_meant()) {
+    if (is_configured()) {
         ereport(WARNING, errmsg("pg_idgen: %s", settings_problem()));
     }
-    // A caller that has yet to reload its settings would start one worker after another.
+    // Do not exit too soon, or a caller that has yet to reload its settings would start one worker
+    // after another.
     while (monotonic_clock() < started_at + kRetryInterval) {
         worker_wait(WaitFor::kRegistry, started_at + kRetryInterval);
     }

@@ -1,6 +1,5 @@
 #include "remote/source/call.h"
 
-#include "remote/source/channel.h"
 #include "remote/worker.h"
 #include "server/clock.h"
 #include "server/datum.h"
@@ -11,16 +10,15 @@ namespace {
 
 constexpr WorkerKind kSourceWorker{"pg_idgen sources", "idgen_source_worker"};
 
-const char* hint_for(Fault::Remedy remedy, ObjectName tag) {
-    switch (remedy) {
+const char* hint_for(Fault::Hint hint, ObjectName tag, const SourceProvider& provider) {
+    switch (hint) {
         case Fault::kInitializeKey:
             return psprintf(
                 "Call idgen.source_init(%s, past), with past at or above every ID that any server "
                 "has reserved.",
                 quote_literal_cstr(printable(tag.name)));
         case Fault::kGivePassword:
-            return "Put a password in the user mapping of the tag's owner, and make the hub ask "
-                   "for it. Or a superuser can set password_required 'false' there.";
+            return provider.password_hint;
         case Fault::kNone:
             break;
     }
@@ -29,47 +27,47 @@ const char* hint_for(Fault::Remedy remedy, ObjectName tag) {
 
 }  // namespace
 
-SourceCall::SourceCall(Address address, ObjectName tag, std::string_view source)
-    : address_(address),
+SourceCall::SourceCall(MailboxKey key, ObjectName tag, std::string_view source)
+    : key_(key),
       tag_(tag),
       source_(source),
-      sources_(resolve_sources(tag, SourceNames(source), owner_of(address.tag.counter))),
+      sources_(resolve_sources(tag, SourceNames(source), owner_of(key.tag.counter))),
       deadline_(monotonic_clock() + sources_.timeout) {}
 
-void SourceCall::ask(const Request& request) {
-    // Here and not first in the worker, where the error would reach only the log.
-    if (sources_.kind == SourceKind::kRedis) {
-        require_redis_module();
+void SourceCall::post(const Request& request) {
+    // Check for the module here, since an error in the worker would reach only the log.
+    if (provider().module != nullptr) {
+        require_module(*provider().module);
     }
     task_ = request.task;
-    receipt_ = post_request(address_, request, sources_.route, first_ticket_);
+    receipt_ = post_request(key_, request, sources_.route, first_ticket_);
     if (first_ticket_ == 0) {
         first_ticket_ = receipt_.ticket;
     }
 
-    WorkerSeat& seat = source_worker_seat();
-    if ((!receipt_.is_new && seat.is_taken()) || receipt_.is_refused ||
-        seat.summon(kSourceWorker)) {
+    WorkerControl& worker = source_worker();
+    if ((!receipt_.is_new && worker.is_running()) || receipt_.is_refused ||
+        worker.start_or_wake(kSourceWorker)) {
         without_slot_since_.reset();
     } else if (!without_slot_since_) {
         without_slot_since_ = monotonic_clock();
-        note_fault(address_, "no background worker slot is free");
+        note_fault(key_, "no background worker slot is free");
     }
 }
 
 void SourceCall::wait() {
-    // A worker that has gone is noticed after this long.
+    Assert(first_ticket_ != 0);
+    // We wake this often, to notice that the worker has exited.
     constexpr Micros kLongestSleep = 20 * kMillisecond;
     // A slot is freed a moment after its worker exits, and parallel queries hold some briefly.
-    constexpr Micros kPatienceForSlot = kSecond;
+    constexpr Micros kSlotTimeout = kSecond;
 
     const Fault& fault = receipt_.fault;
     if (receipt_.is_refused) {
-        report(fault.sqlstate, fault.message(), hint_for(fault.remedy, tag_));
+        report(fault.sqlstate, fault.message(), hint_for(fault.hint, tag_, provider()));
     }
     const Micros now = monotonic_clock();
-    if (without_slot_since_ &&
-        now >= std::min(*without_slot_since_ + kPatienceForSlot, deadline_)) {
+    if (without_slot_since_ && now >= std::min(*without_slot_since_ + kSlotTimeout, deadline_)) {
         report_no_worker_slot(kSourceWorker);
     }
     if (now >= deadline_) {
@@ -78,13 +76,13 @@ void SourceCall::wait() {
                                  ? fault.message()
                                  : psprintf("source \"%s\": no answer in time", printable(source_));
         if (!has_reason) {
-            note_fault(address_, reason);
+            note_fault(key_, reason);
         }
         report(ERRCODE_SQLCLIENT_UNABLE_TO_ESTABLISH_SQLCONNECTION, reason,
                psprintf("Bring the source back, or raise its timeout of %lld ms.",
                         static_cast<long long>(sources_.timeout / kMillisecond)));
     }
-    await_news(std::min(deadline_ - now, kLongestSleep));
+    wait_for_answer(std::min(deadline_ - now, kLongestSleep));
 }
 
 void SourceCall::done() {

@@ -8,15 +8,15 @@ namespace idgen {
 
 class SourceCall {
   public:
-    // Reads the catalogs, and starts the clock of `timeout`.
-    SourceCall(Address address, ObjectName tag, std::string_view source);
+    // Reads the catalogs. The sources' timeout counts from here.
+    SourceCall(MailboxKey key, ObjectName tag, std::string_view source);
 
-    [[nodiscard]] SourceKind kind() const { return sources_.kind; }
+    [[nodiscard]] const SourceProvider& provider() const { return *sources_.provider; }
 
-    // Posts or renews the request, and sees that there is a worker. It never waits.
-    void ask(const Request& request);
+    // Posts or renews the request, and starts the worker if there is none. It never waits.
+    void post(const Request& request);
 
-    // After ask(): raises the error if there will be no answer, and otherwise sleeps until there
+    // After post(): raises the error if there will be no answer, and otherwise sleeps until there
     // may be one. The caller holds no reservation lock, and calls done() after the last wait.
     void wait();
     static void done();
@@ -24,7 +24,7 @@ class SourceCall {
   private:
     [[noreturn]] void report(int sqlstate, const char* reason, const char* hint) const;
 
-    Address address_;
+    MailboxKey key_;
     ObjectName tag_;
     std::string_view source_;
     ResolvedSources sources_;

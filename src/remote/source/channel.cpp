@@ -2,8 +2,8 @@
 
 namespace idgen {
 
-Outcome failure(Outcome::Status status, int sqlstate, const char* text, Fault::Remedy remedy) {
-    Outcome outcome{status, {}, {sqlstate, remedy}};
+Outcome failure(Outcome::Status status, int sqlstate, const char* text, Fault::Hint hint) {
+    Outcome outcome{status, {}, {sqlstate, hint}};
     copy_as_ascii(text, outcome.fault.text);
     return outcome;
 }
@@ -17,7 +17,7 @@ Outcome Channel::begin(const char* tag, const Request& request) {
     tag_ = tag;
     request_ = request;
     if (connection_socket() != PGINVALID_SOCKET) {
-        return ask();
+        return send_request();
     }
     if (!NameLookup::is_needed(host_)) {
         return connect({});
@@ -28,7 +28,7 @@ Outcome Channel::begin(const char* tag, const Request& request) {
 
 Outcome Channel::resume() {
     if (!lookup_.is_running()) {
-        return go_on();
+        return continue_request();
     }
     const HostAddresses addresses = lookup_.finish();
     return addresses.error == 0 ? connect(addresses)

@@ -21,7 +21,7 @@ struct Outcome {
 };
 
 Outcome failure(Outcome::Status status, int sqlstate, const char* text,
-                Fault::Remedy remedy = Fault::kNone);
+                Fault::Hint hint = Fault::kNone);
 
 Outcome exhausted(const SourceOrder& order);
 
@@ -42,10 +42,10 @@ class Channel {
     Channel(Endpoint endpoint, const char* host) : endpoint_(endpoint), host_(host) {}
     ~Channel() = default;
 
-    // Connects, and goes on to ask. There are no addresses if the host needed no look-up.
+    // Connects, and then sends the request. `addresses` is empty if the host needed no look-up.
     virtual Outcome connect(const HostAddresses& addresses) = 0;
-    virtual Outcome ask() = 0;
-    virtual Outcome go_on() = 0;
+    virtual Outcome send_request() = 0;
+    virtual Outcome continue_request() = 0;
     [[nodiscard]] virtual pgsocket connection_socket() const = 0;
     [[nodiscard]] virtual int connection_events() const = 0;
     virtual void disconnect() = 0;
@@ -58,12 +58,5 @@ class Channel {
   private:
     NameLookup lookup_;
 };
-
-// The endpoint's bytes must outlast the channel.
-Channel* new_redis_channel(Endpoint endpoint);
-Channel* new_hub_channel(Endpoint endpoint);
-
-// Raises an error if it is not installed.
-void require_redis_module();
 
 }  // namespace idgen

@@ -11,7 +11,7 @@ namespace {
 struct Mailbox {
     enum State { kPosted, kTaken, kAnswered, kClosed };
 
-    Address key{};
+    MailboxKey key{};
     std::size_t route_size = 0;
     State state = kClosed;
     Ticket ticket = 0;
@@ -25,26 +25,32 @@ struct Mailbox {
     }
 };
 
-struct PostOffice {
-    PostOffice() {
+struct SharedMailboxes {
+    SharedMailboxes() {
         initialize_lock(&lock);
-        ConditionVariableInit(&news);
+        ConditionVariableInit(&answered);
     }
 
     LWLock lock{};
-    ConditionVariable news{};
-    WorkerSeat seat;
+    ConditionVariable answered{};
+    WorkerControl worker;
     Ticket last_ticket = 0;
     bool has_new_requests = false;
     SharedTable<Mailbox, 256> mailboxes;
 };
 
-PostOffice& office() {
-    return shared_singleton<PostOffice>(Singleton::kSources);
+SharedMailboxes& shared() {
+    return shared_singleton<SharedMailboxes>(Singleton::kSources);
 }
 
-Mailbox* add_mailbox(Address address, Route route) {
-    Mailbox* mailbox = office().mailboxes.add(address, route.bytes.size());
+void lock_mailboxes(LWLockMode mode) {
+    Assert(holds_no_lwlock());
+    LWLockAcquire(&shared().lock, mode);
+}
+
+Mailbox* add_mailbox(MailboxKey key, Route route) {
+    Assert(LWLockHeldByMeInMode(&shared().lock, LW_EXCLUSIVE));
+    Mailbox* mailbox = shared().mailboxes.add(key, route.bytes.size());
     if (mailbox == nullptr) {
         report_shared_memory_full();
     }
@@ -55,17 +61,18 @@ Mailbox* add_mailbox(Address address, Route route) {
 
 // Runs `action` under the lock, if there is such a mailbox.
 template <typename Action>
-void with_mailbox(Address address, LWLockMode mode, Action action) {
-    LWLockAcquire(&office().lock, mode);
-    if (Mailbox* mailbox = office().mailboxes.find(address)) {
+void with_mailbox(MailboxKey key, LWLockMode mode, Action action) {
+    lock_mailboxes(mode);
+    if (Mailbox* mailbox = shared().mailboxes.find(key)) {
         action(*mailbox);
     }
-    LWLockRelease(&office().lock);
+    LWLockRelease(&shared().lock);
 }
 
 template <typename Action>
-void with_taken_mailbox(Address address, Ticket ticket, Action action) {
-    with_mailbox(address, LW_EXCLUSIVE, [&](Mailbox& mailbox) {
+void with_taken_mailbox(MailboxKey key, Ticket ticket, Action action) {
+    Assert(shared().worker.is_this_process());
+    with_mailbox(key, LW_EXCLUSIVE, [&](Mailbox& mailbox) {
         if (mailbox.ticket == ticket && mailbox.state == Mailbox::kTaken) {
             action(mailbox);
         }
@@ -81,20 +88,21 @@ const char* Fault::message() const {
                     pg_encoding_verifymbstr(GetDatabaseEncoding(), text.data(), length));
 }
 
-Receipt post_request(Address address, const Request& request, Route route, Ticket first_ticket) {
+Receipt post_request(MailboxKey key, const Request& request, Route route, Ticket first_ticket) {
     const Micros now = monotonic_clock();
-    LWLockAcquire(&office().lock, LW_EXCLUSIVE);
-    Mailbox* mailbox = office().mailboxes.find(address);
-    // Only a newcomer changes the route. Callers who saw different options would otherwise undo
-    // each other's requests for as long as they waited.
+    lock_mailboxes(LW_EXCLUSIVE);
+    Assert(first_ticket <= shared().last_ticket);
+    Mailbox* mailbox = shared().mailboxes.find(key);
+    // Only a caller's first post may replace the route. Otherwise two callers who had read
+    // different options would keep replacing each other's request.
     if (mailbox != nullptr && (mailbox->contents.request.source != request.source ||
                                (first_ticket == 0 && mailbox->state != Mailbox::kAnswered &&
                                 mailbox->route().bytes != route.bytes))) {
-        office().mailboxes.remove(address);
+        shared().mailboxes.remove(key);
         mailbox = nullptr;
     }
     if (mailbox == nullptr) {
-        mailbox = add_mailbox(address, route);
+        mailbox = add_mailbox(key, route);
     }
 
     const bool is_refused = first_ticket != 0 && mailbox->refused_ticket >= first_ticket &&
@@ -102,45 +110,46 @@ Receipt post_request(Address address, const Request& request, Route route, Ticke
     const bool is_new = mailbox->state == Mailbox::kClosed && !is_refused;
     if (is_new) {
         mailbox->state = Mailbox::kPosted;
-        mailbox->ticket = ++office().last_ticket;
-        office().has_new_requests = true;
+        mailbox->ticket = ++shared().last_ticket;
+        shared().has_new_requests = true;
     }
     if (mailbox->state != Mailbox::kAnswered) {
         mailbox->contents.request = request;
         mailbox->touched_at = now;
     }
     const Receipt receipt{mailbox->ticket, is_new, is_refused, mailbox->fault};
-    LWLockRelease(&office().lock);
+    LWLockRelease(&shared().lock);
     return receipt;
 }
 
-bool was_just_asked(Address address) {
+bool was_just_asked(MailboxKey key) {
     constexpr Micros kAfterRequest = 100 * kMillisecond;
     constexpr Micros kAfterRefusal = kSecond;
 
     const Micros now = monotonic_clock();
     bool was_asked = false;
-    with_mailbox(address, LW_SHARED, [&](const Mailbox& mailbox) {
-        const Micros lull = mailbox.state == Mailbox::kClosed ? kAfterRefusal : kAfterRequest;
-        was_asked = mailbox.state != Mailbox::kAnswered && now - mailbox.touched_at < lull;
+    with_mailbox(key, LW_SHARED, [&](const Mailbox& mailbox) {
+        const Micros min_interval =
+            mailbox.state == Mailbox::kClosed ? kAfterRefusal : kAfterRequest;
+        was_asked = mailbox.state != Mailbox::kAnswered && now - mailbox.touched_at < min_interval;
     });
     return was_asked;
 }
 
-std::optional<Delivery> collect_delivery(Address address) {
+std::optional<Delivery> collect_delivery(MailboxKey key) {
     std::optional<Delivery> delivery;
-    with_mailbox(address, LW_EXCLUSIVE, [&](const Mailbox& mailbox) {
+    with_mailbox(key, LW_EXCLUSIVE, [&](const Mailbox& mailbox) {
         if (mailbox.state == Mailbox::kAnswered) {
             delivery = mailbox.contents;
-            office().mailboxes.remove(address);
+            shared().mailboxes.remove(key);
         }
     });
     return delivery;
 }
 
-MailboxStatus inspect_mailbox(Address address) {
+MailboxStatus inspect_mailbox(MailboxKey key) {
     MailboxStatus status;
-    with_mailbox(address, LW_SHARED, [&](const Mailbox& mailbox) {
+    with_mailbox(key, LW_SHARED, [&](const Mailbox& mailbox) {
         if (mailbox.state == Mailbox::kAnswered) {
             status.delivery = mailbox.contents;
         } else {
@@ -150,65 +159,69 @@ MailboxStatus inspect_mailbox(Address address) {
     return status;
 }
 
-void note_fault(Address address, const char* text) {
-    with_mailbox(address, LW_EXCLUSIVE, [&](Mailbox& mailbox) {
+void note_fault(MailboxKey key, const char* text) {
+    with_mailbox(key, LW_EXCLUSIVE, [&](Mailbox& mailbox) {
         mailbox.fault = {};
         strlcpy(mailbox.fault.text.data(), text, mailbox.fault.text.size());
     });
 }
 
-void remove_mailbox(Address address) {
-    with_mailbox(address, LW_EXCLUSIVE, [&](Mailbox&) { office().mailboxes.remove(address); });
+void remove_mailbox(MailboxKey key) {
+    with_mailbox(key, LW_EXCLUSIVE, [&](Mailbox&) { shared().mailboxes.remove(key); });
 }
 
-void remove_mailbox_on_error(Address address) {
+void remove_mailbox_on_error(MailboxKey key) {
     // The server releases LWLocks only later, and the error may have been raised under this one.
-    if (LWLockHeldByMe(&office().lock)) {
+    if (LWLockHeldByMe(&shared().lock)) {
         HOLD_INTERRUPTS();  // the error reset the count that the release lowers
-        LWLockRelease(&office().lock);
+        LWLockRelease(&shared().lock);
     }
-    remove_mailbox(address);
+    remove_mailbox(key);
 }
 
-void await_news(Micros duration) {
-    ConditionVariableTimedSleep(&office().news, (duration + kMillisecond - 1) / kMillisecond,
+void wait_for_answer(Micros duration) {
+    Assert(holds_no_lwlock());
+    ConditionVariableTimedSleep(&shared().answered, (duration + kMillisecond - 1) / kMillisecond,
                                 wait_event(WaitFor::kSource));
     CHECK_FOR_INTERRUPTS();
 }
 
-void release_requests() {
-    LWLockAcquire(&office().lock, LW_EXCLUSIVE);
-    office().mailboxes.each([](Mailbox& mailbox) {
+void requeue_taken_requests() {
+    Assert(shared().worker.is_this_process());
+    lock_mailboxes(LW_EXCLUSIVE);
+    shared().mailboxes.each([](Mailbox& mailbox) {
         if (mailbox.state == Mailbox::kTaken) {
             mailbox.state = Mailbox::kPosted;
         }
     });
-    office().has_new_requests = true;
-    LWLockRelease(&office().lock);
+    shared().has_new_requests = true;
+    LWLockRelease(&shared().lock);
 }
 
-void take_requests(void (*take)(Address, Ticket, Route)) {
-    LWLockAcquire(&office().lock, LW_EXCLUSIVE);
-    if (office().has_new_requests) {
-        office().mailboxes.each([&](Mailbox& mailbox) {
+void take_requests(void (*take)(MailboxKey, Ticket, Route)) {
+    Assert(shared().worker.is_this_process());
+    lock_mailboxes(LW_EXCLUSIVE);
+    if (shared().has_new_requests) {
+        shared().mailboxes.each([&](Mailbox& mailbox) {
             if (mailbox.state == Mailbox::kPosted) {
                 mailbox.state = Mailbox::kTaken;
                 take(mailbox.key, mailbox.ticket, mailbox.route());
             }
         });
-        office().has_new_requests = false;
+        shared().has_new_requests = false;
     }
-    LWLockRelease(&office().lock);
+    LWLockRelease(&shared().lock);
 }
 
-std::optional<Request> standing_request(Address address, Ticket ticket) {
-    // The worker cannot see that a database was dropped, so it does not go on for ever.
-    constexpr Micros kInterest = 10 * kMinute;
+std::optional<Request> current_request(MailboxKey key, Ticket ticket) {
+    // The worker cannot see that a database was dropped, so it gives up a request that nobody has
+    // renewed for this long.
+    constexpr Micros kRequestLifetime = 10 * kMinute;
 
     const Micros now = monotonic_clock();
     std::optional<Request> request;
-    with_taken_mailbox(address, ticket, [&](Mailbox& mailbox) {
-        if (now - mailbox.touched_at < kInterest) {
+    with_taken_mailbox(key, ticket, [&](Mailbox& mailbox) {
+        if (now - mailbox.touched_at < kRequestLifetime) {
             request = mailbox.contents.request;
         } else {
             mailbox.state = Mailbox::kClosed;
@@ -217,18 +230,19 @@ std::optional<Request> standing_request(Address address, Ticket ticket) {
     return request;
 }
 
-void deliver(Address address, Ticket ticket, const Delivery& delivery) {
-    with_taken_mailbox(address, ticket, [&](Mailbox& mailbox) {
+void deliver(MailboxKey key, Ticket ticket, const Delivery& delivery) {
+    with_taken_mailbox(key, ticket, [&](Mailbox& mailbox) {
+        Assert(delivery.request.source == mailbox.contents.request.source);
         mailbox.state = Mailbox::kAnswered;
         mailbox.contents = delivery;
         mailbox.fault = {};
     });
-    ConditionVariableBroadcast(&office().news);
+    ConditionVariableBroadcast(&shared().answered);
 }
 
-void report_fault(Address address, Ticket ticket, const Fault& fault) {
+void report_fault(MailboxKey key, Ticket ticket, const Fault& fault) {
     const Micros now = monotonic_clock();
-    with_taken_mailbox(address, ticket, [&](Mailbox& mailbox) {
+    with_taken_mailbox(key, ticket, [&](Mailbox& mailbox) {
         mailbox.fault = fault;
         if (fault.sqlstate != 0) {
             mailbox.state = Mailbox::kClosed;
@@ -237,22 +251,22 @@ void report_fault(Address address, Ticket ticket, const Fault& fault) {
         }
     });
     if (fault.sqlstate != 0) {
-        ConditionVariableBroadcast(&office().news);
+        ConditionVariableBroadcast(&shared().answered);
     }
 }
 
 void remove_orphaned_mailboxes() {
-    LWLockAcquire(&office().lock, LW_EXCLUSIVE);
-    office().mailboxes.remove_if([](const Mailbox& mailbox) {
+    lock_mailboxes(LW_EXCLUSIVE);
+    shared().mailboxes.remove_if([](const Mailbox& mailbox) {
         bool has_state = false;
         inspect_state(mailbox.key.tag, [&](const SharedState&) { has_state = true; });
         return !has_state;
     });
-    LWLockRelease(&office().lock);
+    LWLockRelease(&shared().lock);
 }
 
-WorkerSeat& source_worker_seat() {
-    return office().seat;
+WorkerControl& source_worker() {
+    return shared().worker;
 }
 
 }  // namespace idgen

@@ -1,10 +1,11 @@
 // Where backends leave requests for the worker, and it leaves answers.
 //
-// A mailbox exists from a request until its answer is collected, so local tags and well-stocked
-// remote ones have none. Collecting removes it, and the worker answers a ticket and not an address:
-// no answer is taken twice, or reaches a mailbox that was emptied meanwhile.
+// A mailbox exists from a request until its answer is collected, so a tag that is not waiting for a
+// range has none. Collecting an answer removes the mailbox, so no answer is used twice. The worker
+// names the request's ticket when it answers, so a late answer never reaches a newer request.
 //
-// One LWLock guards them all. It comes after the reservation lock, and before the generators' own.
+// One LWLock guards all mailboxes. It is taken after the reservation lock, and before every other
+// LWLock.
 #pragma once
 
 #include "core/source/grant.h"
@@ -13,11 +14,11 @@
 
 namespace idgen {
 
-struct Address {
+struct MailboxKey {
     StateKey tag;
-    int caller = 0;  // a process ID, for a request that is its own; 0 for the tag's next range
+    int caller = 0;  // 0 for the tag's next range, or the PID of a backend with a private request
 
-    bool operator==(const Address&) const = default;
+    bool operator==(const MailboxKey&) const = default;
     [[nodiscard]] uint32 hash() const { return tag.hash(); }
 };
 
@@ -33,12 +34,12 @@ struct Request {
 };
 
 struct Fault {
-    int sqlstate = 0;  // of a refusal, which asking again will not change; 0 for a passing failure
-    enum Remedy { kNone, kInitializeKey, kGivePassword } remedy = kNone;
+    int sqlstate = 0;  // set for a refusal, which a retry would not change; 0 if it is temporary
+    enum Hint { kNone, kInitializeKey, kGivePassword } hint = kNone;
     std::array<char, 600> text{};
 
     [[nodiscard]] bool exists() const { return text[0] != '\0'; }
-    // For a backend of the tag's database.
+    // The text, for use in the tag's database only, whose encoding it has.
     [[nodiscard]] const char* message() const;
 };
 
@@ -56,52 +57,53 @@ struct Receipt {
     Fault fault;
 };
 
-// Leaves a request, or renews the one that is there. A caller who has posted before passes the
-// ticket that it got then, and otherwise 0: refusals from before that do not count.
-Receipt post_request(Address address, const Request& request, Route route, Ticket first_ticket);
+// Posts a request, or renews the one that is there. `first_ticket` is 0 at a caller's first call,
+// and afterwards the ticket which that call returned. Refusals of earlier tickets are ignored.
+Receipt post_request(MailboxKey key, const Request& request, Route route, Ticket first_ticket);
 
-// Was a request posted or refused so lately that another would be of no use?
-bool was_just_asked(Address address);
+// Was a request posted or refused so recently that another would be of no use?
+bool was_just_asked(MailboxKey key);
 
-std::optional<Delivery> collect_delivery(Address address);
+std::optional<Delivery> collect_delivery(MailboxKey key);
 
 struct MailboxStatus {
     std::optional<Delivery> delivery;
     Fault fault;
 };
 
-MailboxStatus inspect_mailbox(Address address);
+MailboxStatus inspect_mailbox(MailboxKey key);
 
-// Shows a failure that a backend has seen itself.
-void note_fault(Address address, const char* text);
+// Records a failure that a backend noticed, so that the status view shows it.
+void note_fault(MailboxKey key, const char* text);
 
-void remove_mailbox(Address address);
-void remove_mailbox_on_error(Address address);
+void remove_mailbox(MailboxKey key);
+void remove_mailbox_on_error(MailboxKey key);
 
-// Sleeps until the worker has news for anybody, or at most `duration`. The caller holds no lock,
-// and calls ConditionVariableCancelSleep() when it has waited enough.
-void await_news(Micros duration);
+// Sleeps until the worker answers or refuses any request, or for at most `duration`. The caller
+// holds no LWLock or reservation lock, and calls ConditionVariableCancelSleep() after its last
+// wait.
+void wait_for_answer(Micros duration);
 
 // For the worker
 
 // Makes a new worker see the requests that its predecessor had taken.
-void release_requests();
+void requeue_taken_requests();
 
 // Calls `take` with each new request. The route lasts only for the call.
-void take_requests(void (*take)(Address, Ticket, Route));
+void take_requests(void (*take)(MailboxKey, Ticket, Route));
 
 // The latest form of a request, or nothing if nobody wants it any more.
-std::optional<Request> standing_request(Address address, Ticket ticket);
+std::optional<Request> current_request(MailboxKey key, Ticket ticket);
 
-void deliver(Address address, Ticket ticket, const Delivery& delivery);
+void deliver(MailboxKey key, Ticket ticket, const Delivery& delivery);
 
-// A refusal ends the request.
-void report_fault(Address address, Ticket ticket, const Fault& fault);
+// If the fault is a refusal, the request is closed. Otherwise the worker goes on trying.
+void report_fault(MailboxKey key, Ticket ticket, const Fault& fault);
 
 // Removes the mailboxes of tags that have lost their shared state.
 void remove_orphaned_mailboxes();
 
-class WorkerSeat;
-WorkerSeat& source_worker_seat();
+class WorkerControl;
+WorkerControl& source_worker();
 
 }  // namespace idgen

@@ -9,11 +9,12 @@ void append_terminated(StringInfo route, const char* string) {
 
 }  // namespace
 
-void Endpoint::begin(StringInfo route, SourceKind kind, bool needs_password, Micros patience,
-                     const char* name) {
-    appendStringInfoChar(route, static_cast<char>(kind));
+void Endpoint::begin(StringInfo route, const char* wrapper, bool needs_password,
+                     Micros attempt_timeout, const char* name) {
     appendStringInfoChar(route, static_cast<char>(needs_password));
-    appendBinaryStringInfo(route, reinterpret_cast<const char*>(&patience), sizeof(patience));
+    appendBinaryStringInfo(route, reinterpret_cast<const char*>(&attempt_timeout),
+                           sizeof(attempt_timeout));
+    append_terminated(route, wrapper);
     append_terminated(route, name);
 }
 
@@ -30,10 +31,11 @@ Endpoint::Endpoint(const char* start) : bytes_(start, kHeaderSize) {
     bytes_ = {start, after(each_option([](const char*, const char*) {}))};
 }
 
-Micros Endpoint::patience() const {
-    Micros patience = 0;
-    memcpy(&patience, bytes_.data() + kHeaderSize - sizeof(patience), sizeof(patience));
-    return patience;
+Micros Endpoint::attempt_timeout() const {
+    Micros attempt_timeout = 0;
+    memcpy(&attempt_timeout, bytes_.data() + kHeaderSize - sizeof(attempt_timeout),
+           sizeof(attempt_timeout));
+    return attempt_timeout;
 }
 
 const char* Endpoint::option(std::string_view keyword, const char* otherwise) const {

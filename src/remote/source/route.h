@@ -8,14 +8,12 @@ namespace idgen {
 
 inline constexpr int kMaxSources = 16;
 
-enum class SourceKind : char { kRedis, kHub };
-
 // One source, with the credentials to use. It points into a route.
 class Endpoint {
   public:
     // Begins one in `route`. Its options follow, as keywords and values, and then end().
-    static void begin(StringInfo route, SourceKind kind, bool needs_password, Micros patience,
-                      const char* name);
+    static void begin(StringInfo route, const char* wrapper, bool needs_password,
+                      Micros attempt_timeout, const char* name);
     static void add_option(StringInfo route, const char* keyword, const char* value);
     static void end(StringInfo route);
 
@@ -24,12 +22,13 @@ class Endpoint {
     // Endpoints with the same bytes can share a connection.
     [[nodiscard]] std::string_view bytes() const { return bytes_; }
 
-    [[nodiscard]] SourceKind kind() const { return static_cast<SourceKind>(bytes_[0]); }
-    // Must the source ask for the password, and not trust this server for what it is?
-    [[nodiscard]] bool needs_password() const { return bytes_[1] != 0; }
-    // How long one attempt may take.
-    [[nodiscard]] Micros patience() const;
-    [[nodiscard]] const char* name() const { return bytes_.data() + kHeaderSize; }
+    // If true, a connection that the source accepts without a password must not be used.
+    [[nodiscard]] bool needs_password() const { return bytes_[0] != 0; }
+    // How long one attempt at this source may take.
+    [[nodiscard]] Micros attempt_timeout() const;
+    // The names of its foreign-data wrapper and its foreign server.
+    [[nodiscard]] const char* wrapper() const { return bytes_.data() + kHeaderSize; }
+    [[nodiscard]] const char* name() const { return after(wrapper()); }
 
     // The last value given for a keyword.
     [[nodiscard]] const char* option(std::string_view keyword, const char* otherwise) const;
@@ -47,7 +46,7 @@ class Endpoint {
     static const char* after(const char* string) { return string + strlen(string) + 1; }
 
   private:
-    static constexpr std::size_t kHeaderSize = 2 + sizeof(Micros);
+    static constexpr std::size_t kHeaderSize = 1 + sizeof(Micros);
 
     std::string_view bytes_;
 };

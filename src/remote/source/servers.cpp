@@ -1,6 +1,5 @@
 #include "remote/source/servers.h"
 
-#include "remote/source/options.h"
 #include "server/datum.h"
 
 namespace idgen {
@@ -14,14 +13,17 @@ const char* to_utf8(const char* text) {
                : pg_server_to_any(text, static_cast<int>(strlen(text)), PG_UTF8);
 }
 
-SourceKind kind_of(const ForeignServer& server) {
-    const std::string_view wrapper = GetForeignDataWrapper(server.fdwid)->fdwname;
-    if (wrapper != "idgen_redis" && wrapper != "idgen_postgres") {
+const SourceProvider& provider_of(const ForeignServer& server) {
+    const SourceProvider* provider =
+        find_source_provider(GetForeignDataWrapper(server.fdwid)->fdwname);
+    if (provider == nullptr) {
+        const char* wrappers =
+            SourceProviders::list([](const SourceProvider& known) { return known.wrapper; });
         ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
                 errmsg("server \"%s\" is not a source of IDs", server.servername),
-                errdetail("A source's foreign-data wrapper is idgen_redis or idgen_postgres."));
+                errdetail("A source's foreign-data wrapper is %s.", wrappers));
     }
-    return wrapper == "idgen_redis" ? SourceKind::kRedis : SourceKind::kHub;
+    return *provider;
 }
 
 const ForeignServer* usable_server(const SourceNames& sources, const char* name, Oid role,
@@ -36,15 +38,18 @@ const ForeignServer* usable_server(const SourceNames& sources, const char* name,
                 errhint("Its owner can run GRANT USAGE ON FOREIGN SERVER %s TO %s.",
                         quote_identifier(name), quote_identifier(GetUserNameFromId(role, false))));
     }
-    if (kind_of(*server) == SourceKind::kRedis && sources.count > 1) {
+    const SourceProvider& provider = provider_of(*server);
+    if (provider.plural == nullptr && sources.count > 1) {
+        const char* listable =
+            SourceProviders::list([](const SourceProvider& known) { return known.plural; });
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                errmsg("Redis server \"%s\" cannot be one of several sources", name),
-                errdetail("Only hubs can be listed together."));
+                errmsg("%s server \"%s\" cannot be one of several sources", provider.name, name),
+                errdetail("Only %s can be listed together.", listable));
     }
     return server;
 }
 
-// The server's, and then those of the role's user mapping or else PUBLIC's. A mapping is optional.
+// The server's options, followed by those of the role's user mapping, or else PUBLIC's, if any.
 List* options_for(const ForeignServer& server, Oid role) {
     for (const Oid user : {role, InvalidOid}) {
         if (SearchSysCacheExists2(USERMAPPINGUSERSERVER, ObjectIdGetDatum(user),
@@ -72,18 +77,21 @@ Micros add_endpoint(StringInfo route, const ForeignServer& server, Oid owner, in
         }
     }
 
-    const SourceKind kind = kind_of(server);
-    // A tag names its server, and once that is dropped another role can create one of that name.
+    const SourceProvider& provider = provider_of(server);
+    // The server's owner must be a superuser too. A tag refers to its server by name, so after a
+    // DROP SERVER another role could create one of that name and point it anywhere.
     const bool is_trusted = superuser_arg(owner) && superuser_arg(server.owner);
-    const bool needs_password = kind == SourceKind::kHub && is_password_required && !is_trusted;
-    // Hubs share the time, so that a caller is still waiting when the last one has its turn.
-    Endpoint::begin(route, kind, needs_password, timeout / sources, server.servername);
+    const bool needs_password =
+        provider.password_hint != nullptr && is_password_required && !is_trusted;
+    // Several sources share the timeout, so that the caller is still waiting when the last is
+    // tried.
+    Endpoint::begin(route, provider.wrapper, needs_password, timeout / sources, server.servername);
     foreach (cell, passed_on) {
         auto* option = static_cast<DefElem*>(lfirst(cell));
         // A prefix must give the same key in every database encoding.
         const char* value = defGetString(option);
         Endpoint::add_option(route, option->defname,
-                             strcmp(option->defname, "key_prefix") == 0 ? to_utf8(value) : value);
+                             option->defname == kKeyPrefixOption ? to_utf8(value) : value);
     }
     Endpoint::end(route);
     return timeout;
@@ -129,7 +137,7 @@ void require_sources(const SourceNames& sources, Oid role, IfMissing if_missing)
 }
 
 ResolvedSources resolve_sources(ObjectName tag, const SourceNames& sources, Oid owner) {
-    // Or a long transaction would go on with the options from before an ALTER SERVER.
+    // Without this, a long transaction would keep using the options from before an ALTER SERVER.
     AcceptInvalidationMessages();
 
     StringInfoData route;
@@ -139,7 +147,7 @@ ResolvedSources resolve_sources(ObjectName tag, const SourceNames& sources, Oid 
     ResolvedSources resolved{};
     for (const char* name : sources.all()) {
         const ForeignServer& server = *usable_server(sources, name, owner, IfMissing::kRefuse);
-        resolved.kind = kind_of(server);
+        resolved.provider = &provider_of(server);
         resolved.timeout =
             std::max(resolved.timeout, add_endpoint(&route, server, owner, sources.count));
     }

@@ -2,15 +2,15 @@
 #pragma once
 
 #include "catalog/object.h"
-#include "remote/source/route.h"
+#include "remote/source/provider.h"
 
 namespace idgen {
 
-// A checked list of names. Nothing says that they exist.
+// The names in a tag's `source`. Their syntax is checked, but not that the servers exist.
 struct SourceNames {
     std::array<const char*, kMaxSources> names{};
     int count = 0;
-    const char* complaint = nullptr;  // a sentence, if the text is no such list
+    const char* complaint = nullptr;  // an error detail, if the text is not a valid list
 
     explicit SourceNames(std::string_view source);
 
@@ -28,7 +28,7 @@ void require_sources(const SourceNames& sources, Oid role, IfMissing if_missing)
 
 struct ResolvedSources {
     Route route;
-    SourceKind kind;
+    const SourceProvider* provider;
     Micros timeout;  // the longest of them
 };
 

@@ -6,16 +6,17 @@
 #include "remote/worker.h"
 
 #include "remote/source/channel.h"
+#include "remote/source/provider.h"
 #include "server/clock.h"
 
 namespace idgen {
 namespace {
 
-constexpr Micros kIdleWorker = 10 * kSecond;
-// Less than DROP DATABASE on a hub waits for its sessions to end.
-constexpr Micros kIdleConnection = 3 * kSecond;
-// For this long, a hub that has failed is tried only after the others.
-constexpr Micros kDisgrace = 5 * kMinute;
+constexpr Micros kWorkerIdleTimeout = 10 * kSecond;
+// DROP DATABASE on a source waits five seconds for sessions to end, so we close ours sooner.
+constexpr Micros kConnectionIdleTimeout = 3 * kSecond;
+// For this long, a source that has failed is tried only after the others in its list.
+constexpr Micros kFailedSourceBackoff = 5 * kMinute;
 constexpr Micros kSweepInterval = 5 * kSecond;
 
 struct Job;
@@ -35,40 +36,41 @@ struct Link {
     // When it next needs attention, unless its socket calls for it sooner.
     [[nodiscard]] Micros due_at() const {
         if (serving != nullptr) {
-            return since + endpoint.patience();
+            return since + endpoint.attempt_timeout();
         }
         if (queue != NIL) {
-            return failures > 0 ? since + retry_pause(failures, endpoint.patience()) : 0;
+            return failures > 0 ? since + retry_pause(failures, endpoint.attempt_timeout()) : 0;
         }
         if (is_open()) {
-            return since + kIdleConnection;
+            return since + kConnectionIdleTimeout;
         }
-        return users > 0 ? INT64_MAX : since + (failures > 0 ? kDisgrace : 0);
+        return users > 0 ? INT64_MAX : since + (failures > 0 ? kFailedSourceBackoff : 0);
     }
 };
 
-// A request, which goes in rounds: each of its links has one turn, and then it rests.
+// A request. It is tried once at each of its links, which is one round. If all fail, it waits and
+// then begins another round.
 struct Job {
-    Address address;
+    MailboxKey key;
     Ticket ticket;
     char* tag;
     std::array<Link*, kMaxSources> route{};
     std::size_t length = 0;
-    std::size_t turns = 0;  // taken in this round
+    std::size_t attempts = 0;  // made in this round
     std::array<bool, kMaxSources> has_tried{};
     Request request{};
     Fault fault{};  // of this round
     int failed_rounds = 0;
-    Micros rests_until = 0;
+    Micros retry_at = 0;
 };
 
 // All of these are in TopMemoryContext. The current context is reset after each wait.
 List* links = NIL;
-List* resting = NIL;
+List* jobs_to_retry = NIL;
 int job_count = 0;
 
 template <typename Action>
-auto lasting(Action action) {
+auto in_top_context(Action action) {
     MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
     auto result = action();
     MemoryContextSwitchTo(caller);
@@ -76,7 +78,7 @@ auto lasting(Action action) {
 }
 
 void append(List*& list, void* element) {
-    list = lasting([&] { return lappend(list, element); });
+    list = in_top_context([&] { return lappend(list, element); });
 }
 
 Link* link_at(int index) {
@@ -89,24 +91,26 @@ Link* link_for(Endpoint endpoint) {
             return link_at(i);
         }
     }
-    Link* link = lasting([&] {
+    const SourceProvider* provider = find_source_provider(endpoint.wrapper());
+    Assert(provider != nullptr);
+    Link* link = in_top_context([&] {
         const Endpoint copy(copy_bytes(endpoint.bytes()));
-        return new (palloc(sizeof(Link)))
-            Link{copy, copy.kind() == SourceKind::kRedis ? new_redis_channel(copy)
-                                                         : new_hub_channel(copy)};
+        return new (palloc(sizeof(Link))) Link{copy, provider->new_channel(copy)};
     });
     append(links, link);
     return link;
 }
 
 void free_link(Link* link) {
+    Assert(link->users == 0 && link->serving == nullptr && link->queue == NIL && !link->is_open());
     pfree(link->channel);
     pfree(const_cast<char*>(link->endpoint.bytes().data()));
     pfree(link);
 }
 
-// In the order of the route, except that links which are failing come last, the latest last of all.
-void take_next_turn(Job& job) {
+// Links are tried in the order of the route, except that failing ones come last. Among those, the
+// one that failed longest ago comes first.
+void queue_at_next_link(Job& job) {
     const auto rank = [&](std::size_t i) {
         return job.has_tried[i] ? INT64_MAX : job.route[i]->failures > 0 ? job.route[i]->since : 0;
     };
@@ -114,25 +118,28 @@ void take_next_turn(Job& job) {
     for (std::size_t i = 1; i < job.length; ++i) {
         best = rank(i) < rank(best) ? i : best;
     }
+    Assert(!job.has_tried[best]);
     job.has_tried[best] = true;
     append(job.route[best]->queue, &job);
 }
 
-void add_job(Address address, Ticket ticket, Route route) {
-    Job* job = lasting([&] {
-        return new (palloc(sizeof(Job))) Job{address, ticket, pstrdup(route.tag())};
+void add_job(MailboxKey key, Ticket ticket, Route route) {
+    Job* job = in_top_context([&] {
+        return new (palloc(sizeof(Job))) Job{key, ticket, pstrdup(route.tag())};
     });
     route.each_endpoint([&](Endpoint endpoint) {
         Link* link = link_for(endpoint);
         ++link->users;
+        Assert(job->length < job->route.size());
         job->route[job->length++] = link;
     });
     ++job_count;
-    take_next_turn(*job);
+    queue_at_next_link(*job);
 }
 
 void free_job(Job* job) {
     for (Link* link : std::span(job->route.data(), job->length)) {
+        Assert(link->users > 0 && link->serving != job);
         --link->users;
     }
     --job_count;
@@ -141,32 +148,32 @@ void free_job(Job* job) {
 }
 
 // A round ends in a refusal only if every source refused.
-void fail_turn(Job* job, const Link& link, const Fault& fault, Micros now) {
+void fail_attempt(Job* job, const Link& link, const Fault& fault, Micros now) {
     Fault& round = job->fault;
-    if (job->turns == 0 || fault.sqlstate == 0) {
+    if (job->attempts == 0 || fault.sqlstate == 0) {
         round.sqlstate = fault.sqlstate;
-        round.remedy = fault.remedy;
+        round.hint = fault.hint;
     }
-    const std::size_t used = job->turns == 0 ? 0 : strlen(round.text.data());
+    const std::size_t used = job->attempts == 0 ? 0 : strlen(round.text.data());
     snprintf(round.text.data() + used, round.text.size() - used, "%ssource \"%s\": %s",
              used > 0 ? "; " : "", link.endpoint.name(), fault.text.data());
-    if (++job->turns < job->length) {
-        take_next_turn(*job);
+    if (++job->attempts < job->length) {
+        queue_at_next_link(*job);
         return;
     }
 
-    report_fault(job->address, job->ticket, round);
+    report_fault(job->key, job->ticket, round);
     if (round.sqlstate != 0) {
         free_job(job);
         return;
     }
-    job->turns = 0;
+    job->attempts = 0;
     job->has_tried = {};
-    job->rests_until = now + retry_pause(++job->failed_rounds, link.endpoint.patience());
-    append(resting, job);
+    job->retry_at = now + retry_pause(++job->failed_rounds, link.endpoint.attempt_timeout());
+    append(jobs_to_retry, job);
 }
 
-// Every job in the queue would meet the same, so they all move on at once.
+// The other jobs in the queue would fail in the same way, so they all move to their next link.
 void break_link(Link& link, Job* job, const Fault& fault, Micros now) {
     link.channel->close();
     if (link.failures++ == 0) {
@@ -174,14 +181,14 @@ void break_link(Link& link, Job* job, const Fault& fault, Micros now) {
                             fault.text.data()));
     }
     List* queue = std::exchange(link.queue, NIL);
-    fail_turn(job, link, fault, now);
+    fail_attempt(job, link, fault, now);
     for (int i = 0; i < list_length(queue); ++i) {
-        fail_turn(static_cast<Job*>(list_nth(queue, i)), link, fault, now);
+        fail_attempt(static_cast<Job*>(list_nth(queue, i)), link, fault, now);
     }
     list_free(queue);
 }
 
-void conclude(Link& link, const Outcome& outcome) {
+void handle_outcome(Link& link, const Outcome& outcome) {
     if (outcome.status == Outcome::kPending) {
         return;
     }
@@ -195,17 +202,18 @@ void conclude(Link& link, const Outcome& outcome) {
         ereport(LOG, errmsg("source \"%s\" of pg_idgen is available again", link.endpoint.name()));
     }
     if (outcome.status == Outcome::kGranted) {
-        deliver(job->address, job->ticket, {job->request, outcome.grant});
+        deliver(job->key, job->ticket, {job->request, outcome.grant});
         free_job(job);
     } else {
-        fail_turn(job, link, outcome.fault, link.since);
+        fail_attempt(job, link, outcome.fault, link.since);
     }
 }
 
 void serve_next(Link& link) {
+    Assert(link.serving == nullptr);
     auto* job = static_cast<Job*>(linitial(link.queue));
     link.queue = list_delete_first(link.queue);
-    const std::optional<Request> request = standing_request(job->address, job->ticket);
+    const std::optional<Request> request = current_request(job->key, job->ticket);
     if (!request) {
         free_job(job);
         return;
@@ -213,37 +221,37 @@ void serve_next(Link& link) {
     job->request = *request;
     link.serving = job;
     link.since = monotonic_clock();
-    conclude(link, link.channel->begin(job->tag, job->request));
+    handle_outcome(link, link.channel->begin(job->tag, job->request));
 }
 
-// Returns when the first of those that are left has rested enough.
-Micros wake_rested_jobs(Micros now) {
+// Requeues the jobs whose pause is over, and returns when the next pause ends.
+Micros retry_due_jobs(Micros now) {
     Micros next = INT64_MAX;
     int kept = 0;
-    for (int i = 0; i < list_length(resting); ++i) {
-        auto* job = static_cast<Job*>(list_nth(resting, i));
-        if (job->rests_until <= now) {
-            take_next_turn(*job);
+    for (int i = 0; i < list_length(jobs_to_retry); ++i) {
+        auto* job = static_cast<Job*>(list_nth(jobs_to_retry, i));
+        if (job->retry_at <= now) {
+            queue_at_next_link(*job);
         } else {
-            next = std::min(next, job->rests_until);
-            lfirst(list_nth_cell(resting, kept++)) = job;
+            next = std::min(next, job->retry_at);
+            lfirst(list_nth_cell(jobs_to_retry, kept++)) = job;
         }
     }
     if (kept == 0) {
-        list_free(resting);
+        list_free(jobs_to_retry);
     }
-    resting = kept == 0 ? NIL : list_truncate(resting, kept);
+    jobs_to_retry = kept == 0 ? NIL : list_truncate(jobs_to_retry, kept);
     return next;
 }
 
-void attend_to_links(Micros now) {
+void run_due_links(Micros now) {
     for (int i = list_length(links) - 1; i >= 0; --i) {
         Link& link = *link_at(i);
         if (link.due_at() > now) {
             continue;
         }
         if (link.serving != nullptr) {
-            conclude(link, failure(Outcome::kBroken, 0, "no answer in time"));
+            handle_outcome(link, failure(Outcome::kBroken, 0, "no answer in time"));
         } else if (link.queue != NIL) {
             serve_next(link);
         } else if (link.is_open()) {
@@ -281,9 +289,9 @@ void await_events(Micros deadline) {
         if (link == nullptr) {
             ResetLatch(MyLatch);
         } else if (link->serving != nullptr) {
-            conclude(*link, link->channel->resume());
+            handle_outcome(*link, link->channel->resume());
         } else {
-            link->channel->close();  // an idle source speaks only to say goodbye
+            link->channel->close();  // an idle socket is readable only if the source is closing it
         }
     }
 }
@@ -300,15 +308,15 @@ void serve_until_idle() {
         const Micros now = monotonic_clock();
         if (job_count > 0) {
             busy_at = now;
-        } else if (now - busy_at >= kIdleWorker) {
+        } else if (now - busy_at >= kWorkerIdleTimeout) {
             return;
         }
         if (now >= sweep_at) {
             remove_orphaned_mailboxes();
             sweep_at = now + kSweepInterval;
         }
-        attend_to_links(now);
-        await_events(std::min({wake_rested_jobs(now), sweep_at, busy_at + kIdleWorker}));
+        run_due_links(now);
+        await_events(std::min({retry_due_jobs(now), sweep_at, busy_at + kWorkerIdleTimeout}));
         MemoryContextReset(scratch);
     }
 }
@@ -317,8 +325,8 @@ void serve_until_idle() {
 
 extern "C" PGDLLEXPORT void idgen_source_worker(Datum /*argument*/) {
     set_up_worker();
-    if (source_worker_seat().take()) {
-        release_requests();
+    if (source_worker().attach()) {
+        requeue_taken_requests();
         serve_until_idle();
     }
 }

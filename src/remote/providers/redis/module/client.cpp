@@ -1,7 +1,7 @@
 // The module pg_idgen_redis. It uses only what hiredis 0.14 and 1.x have in common.
 #include <hiredis/hiredis.h>
 
-#include "remote/source/redis_client.h"
+#include "remote/providers/redis/client.h"
 #include "server/pg.h"
 
 namespace idgen {

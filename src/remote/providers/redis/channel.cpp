@@ -1,14 +1,14 @@
-// Taking ranges from a Redis key.
-#include "remote/module.h"
-#include "remote/source/channel.h"
-#include "remote/source/redis_client.h"
+#include "remote/providers/redis/channel.h"
+
+#include "remote/providers/redis/client.h"
+#include "remote/source/options.h"
 
 namespace idgen {
 namespace {
 
-// INCRBY alone would make a missing key anew. It would also push a key that has fallen behind, one
-// refused range at a time, until its ranges looked right. So a script looks first. It keeps numbers
-// as text, since Lua's own are rounded above 2^53.
+// A plain INCRBY would create a missing key. It would also raise a key that has fallen behind with
+// each range that we refuse, until its ranges looked valid. So a script checks the key first. It
+// keeps numbers as text, since Lua's own are rounded above 2^53.
 constexpr const char* kScriptPrelude = R"(
 local function below(a, b)
     return b:sub(1, 1) ~= '-' and (a:sub(1, 1) == '-' or #a < #b or (#a == #b and a < b))
@@ -38,11 +38,7 @@ return 'OK'
 )";
 
 const RedisClient& client() {
-    static const RedisClient* loaded = nullptr;
-    if (loaded == nullptr) {
-        loaded = &load_module<RedisClient>({"pg_idgen_redis", "hiredis"});
-    }
-    return *loaded;
+    return load_module<RedisClient>(redis_module);
 }
 
 bool mentions(const char* text, std::initializer_list<const char*> phrases) {
@@ -58,7 +54,7 @@ class RedisChannel final : public Channel {
   private:
     enum Stage { kConnecting, kAuthenticating, kSelecting, kRunning };
 
-    Outcome go_on() override {
+    Outcome continue_request() override {
         if (stage_ == kConnecting) {
             return authenticate();
         }
@@ -75,7 +71,7 @@ class RedisChannel final : public Channel {
             return read_error(reply.text.data());
         }
         return stage_ == kAuthenticating ? select_database()
-               : stage_ == kSelecting    ? ask()
+               : stage_ == kSelecting    ? send_request()
                                          : read_result(reply);
     }
 
@@ -134,14 +130,14 @@ class RedisChannel final : public Channel {
 
     Outcome select_database() {
         const int database = pg_strtoint32(endpoint_.option("db", "0"));
-        return database != 0 ? send(kSelecting, {"SELECT", decimal(database)}) : ask();
+        return database != 0 ? send(kSelecting, {"SELECT", decimal(database)}) : send_request();
     }
 
     [[nodiscard]] const char* key() const {
-        return psprintf("%s%s", endpoint_.option("key_prefix", "idgen:"), tag_);
+        return psprintf("%s%s", endpoint_.option(kKeyPrefixOption, "idgen:"), tag_);
     }
 
-    Outcome ask() override {
+    Outcome send_request() override {
         const char* body = request_.task == Request::kFetch ? kFetchScript : kInitializeScript;
         const KeyMove move = plan_key_move(request_.order);
         return send(kRunning, {"EVAL", psprintf("%s%s", kScriptPrelude, body), "1", key(),
@@ -149,9 +145,9 @@ class RedisChannel final : public Channel {
                                decimal(move.limit)});
     }
 
-    [[nodiscard]] Outcome refuse_key(const char* complaint, Fault::Remedy remedy) const {
+    [[nodiscard]] Outcome refuse_key(const char* complaint, Fault::Hint hint) const {
         return failure(Outcome::kDeclined, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                       psprintf("key \"%.200s\" %s", key(), complaint), remedy);
+                       psprintf("key \"%.200s\" %s", key(), complaint), hint);
     }
 
     [[nodiscard]] Outcome refuse_contents() const {
@@ -160,7 +156,7 @@ class RedisChannel final : public Channel {
 
     [[nodiscard]] Outcome read_error(const char* error) const {
         if (stage_ == kAuthenticating) {
-            // Never Redis's own words: where AUTH is renamed, they repeat its arguments.
+            // Do not pass on Redis's message: if AUTH has been renamed, it quotes the password.
             const bool is_final = mentions(error, {"WRONGPASS", "password", "AUTH"});
             return failure(Outcome::kBroken, is_final ? ERRCODE_INVALID_PASSWORD : 0,
                            is_final ? "authentication failed" : "could not authenticate now");
@@ -176,8 +172,9 @@ class RedisChannel final : public Channel {
             return failure(stage_ == kRunning ? Outcome::kDeclined : Outcome::kBroken,
                            ERRCODE_INSUFFICIENT_PRIVILEGE, error);
         }
-        const bool is_misnamed = mentions(error, {"DB index"});
-        return failure(Outcome::kBroken, is_misnamed ? ERRCODE_INVALID_PARAMETER_VALUE : 0, error);
+        const bool is_bad_database = mentions(error, {"DB index"});
+        return failure(Outcome::kBroken, is_bad_database ? ERRCODE_INVALID_PARAMETER_VALUE : 0,
+                       error);
     }
 
     [[nodiscard]] Outcome read_result(const RedisReply& reply) const {
@@ -187,8 +184,8 @@ class RedisChannel final : public Channel {
         if (request_.task == Request::kInitialize) {
             return reply.text[0] != '\0' ? Outcome{Outcome::kGranted} : refuse_contents();
         }
-        const Answer answer = judge_key_move(request_.order, reply.text.data());
-        switch (answer.verdict) {
+        const Answer answer = parse_key_move(request_.order, reply.text.data());
+        switch (answer.status) {
             case Answer::kGranted:
                 return {Outcome::kGranted, answer.grant};
             case Answer::kBehind:
@@ -214,10 +211,6 @@ class RedisChannel final : public Channel {
 
 Channel* new_redis_channel(Endpoint endpoint) {
     return new (palloc(sizeof(RedisChannel))) RedisChannel(endpoint);
-}
-
-void require_redis_module() {
-    client();
 }
 
 }  // namespace idgen

@@ -1,16 +1,16 @@
-// Taking ranges from segment_reserve() on another PostgreSQL server.
-#include "remote/hub_connection.h"
-#include "remote/source/channel.h"
+#include "remote/providers/hub/channel.h"
+
+#include "remote/providers/hub/connection.h"
 
 namespace idgen {
 namespace {
 
 using Progress = HubConnection::Progress;
 
-// A hub does not notice that we have hung up on a statement that waits, so without these limits
-// each retry would leave one more session there. The short one keeps a tag that is being altered
-// from holding up the others.
-constexpr const char* kGreeting = R"(
+// A hub does not notice that we have disconnected while a statement waits, so without these
+// timeouts each retry would leave one more session there. The short lock_timeout keeps a tag that
+// is being altered from holding up the others.
+constexpr const char* kSetUpQuery = R"(
 SELECT pg_catalog.quote_ident(n.nspname),
        pg_catalog.set_config('statement_timeout', $1, false),
        pg_catalog.set_config('lock_timeout', $2, false)
@@ -21,11 +21,11 @@ const char* in_milliseconds(Micros duration) {
     return decimal(std::max<Micros>(duration / kMillisecond, 1));
 }
 
-// Is this about the tag, and the same however often we ask?
+// Is this error about the tag, so that a retry would get it again?
 bool is_refusal(int sqlstate) {
     switch (ERRCODE_TO_CATEGORY(sqlstate)) {
         case ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION:
-            // The extension may have moved to another schema, which the next greeting finds.
+            // The extension may have moved to another schema, which the next connection will find.
             return sqlstate != ERRCODE_UNDEFINED_FUNCTION;
         case ERRCODE_DATA_EXCEPTION:
         case ERRCODE_FEATURE_NOT_SUPPORTED:
@@ -41,24 +41,24 @@ class HubChannel final : public Channel {
         : Channel(endpoint, endpoint.option("hostaddr", endpoint.option("host", ""))) {}
 
   private:
-    enum Stage { kConnecting, kGreetingHub, kReserving };
+    enum Stage { kConnecting, kSettingUp, kReserving };
 
     Outcome connect(const HostAddresses& addresses) override {
         // With no password given, libpq would look for one in the server's own files.
         if (endpoint_.needs_password() && endpoint_.option("password", "")[0] == '\0') {
-            return lacks_password("the user mapping has none");
+            return password_failure("the user mapping has none");
         }
         return advance(start_connect(addresses));
     }
 
-    Outcome ask() override { return advance(reserve()); }
-    Outcome go_on() override { return advance(connection_.resume()); }
+    Outcome send_request() override { return advance(reserve()); }
+    Outcome continue_request() override { return advance(connection_.resume()); }
 
     [[nodiscard]] pgsocket connection_socket() const override { return connection_.socket(); }
     [[nodiscard]] int connection_events() const override { return connection_.events(); }
     void disconnect() override { connection_.close(); }
 
-    static Outcome lacks_password(const char* reason) {
+    static Outcome password_failure(const char* reason) {
         return failure(
             Outcome::kBroken, ERRCODE_S_R_E_PROHIBITED_SQL_STATEMENT_ATTEMPTED,
             psprintf("a tag whose owner is no superuser needs a password, and %s", reason),
@@ -72,9 +72,9 @@ class HubChannel final : public Channel {
             }
             if (stage_ == kConnecting) {
                 if (endpoint_.needs_password() && !connection_.used_password()) {
-                    return lacks_password("the hub asked for none");
+                    return password_failure("the hub asked for none");
                 }
-                progress = greet();
+                progress = set_up_session();
             } else if (const char* schema = connection_.value(0, 0)) {
                 strlcpy(schema_.data(), schema, schema_.size());
                 progress = reserve();
@@ -115,12 +115,12 @@ class HubChannel final : public Channel {
         return connection_.start_connect(keywords, values);
     }
 
-    Progress greet() {
-        const Micros patience = endpoint_.patience();
-        stage_ = kGreetingHub;
+    Progress set_up_session() {
+        const Micros attempt_timeout = endpoint_.attempt_timeout();
+        stage_ = kSettingUp;
         return connection_.start_query(
-            kGreeting, std::array{in_milliseconds(patience),
-                                  in_milliseconds(std::min(patience / 4, kSecond))});
+            kSetUpQuery, std::array{in_milliseconds(attempt_timeout),
+                                    in_milliseconds(std::min(attempt_timeout / 4, kSecond))});
     }
 
     Progress reserve() {
@@ -147,11 +147,11 @@ class HubChannel final : public Channel {
             const char* value = connection_.value(0, number);
             return value != nullptr ? value : "";
         };
-        const Answer answer = judge_hub_range(request_.order, column(0), column(1), column(2));
-        if (answer.verdict == Answer::kGranted) {
+        const Answer answer = parse_hub_range(request_.order, column(0), column(1), column(2));
+        if (answer.status == Answer::kGranted) {
             return {Outcome::kGranted, answer.grant};
         }
-        if (answer.verdict == Answer::kExhausted) {
+        if (answer.status == Answer::kExhausted) {
             return exhausted(request_.order);
         }
         return failure(

@@ -1,7 +1,10 @@
-// A registry on a hub, whose side of it is in sql/1.0/45-registry.sql. Calls give the exact
+// A registry on a hub, whose side of it is in sql/objects/45-registry.sql. Calls give the exact
 // types, which no overload that a user of the hub has created can match better.
+#include <libpq-fe.h>
+
 #include "core/ascii.h"
-#include "remote/hub_connection.h"
+#include "remote/providers/hub/connection.h"
+#include "remote/registry/provider.h"
 #include "remote/registry/store.h"
 #include "server/clock.h"
 #include "server/random.h"
@@ -14,7 +17,7 @@ class HubStore final : public Store {
   public:
     bool open(const char* address, Micros deadline) override {
         session_ = static_cast<std::int64_t>(random_u64() >> 33U);
-        is_garbled_ = false;
+        has_bad_answer_ = false;
         return hub_.connect(address, WaitFor::kRegistry, deadline) &&
                query("SET client_encoding = 'UTF8'", {}, deadline) &&
                query("SELECT idgen.registry_attach($1::int, $2::int)",
@@ -24,31 +27,31 @@ class HubStore final : public Store {
     void close() override { hub_.close(); }
     [[nodiscard]] bool is_open() const override { return hub_.is_open(); }
     [[nodiscard]] const char* error() const override {
-        return is_garbled_ ? "the hub gave an unexpected answer" : hub_.error();
+        return has_bad_answer_ ? "the hub gave an unexpected answer" : hub_.error();
     }
 
-    std::optional<Survey> read(std::optional<std::int64_t> own, Micros deadline) override {
-        Survey survey;
-        survey.asked_at = monotonic_clock();
+    std::optional<Listing> read(std::optional<std::int64_t> own, Micros deadline) override {
+        Listing listing;
+        listing.asked_at = monotonic_clock();
         if (!query("SELECT clock, number, version, written_at, is_live, name, assignment, holder, "
                    "place, last_report, steady_since, horizon FROM idgen.registry_read($1::int)",
                    {own ? decimal(*own) : nullptr}, deadline)) {
             return std::nullopt;
         }
-        survey.answered_at = monotonic_clock();
-        survey.registry_now = time(0, 0);
-        survey.entries = allocate_array<Entry>(hub_.value(0, 1) != nullptr ? hub_.rows() : 0);
+        listing.answered_at = monotonic_clock();
+        listing.registry_now = time(0, 0);
+        listing.entries = allocate_array<Entry>(hub_.value(0, 1) != nullptr ? hub_.rows() : 0);
         int row = 0;
-        for (Entry& entry : survey.entries) {
+        for (Entry& entry : listing.entries) {
             entry = {integer(row, 1, 0, kMaxNumber), record(row), integer(row, 2), time(row, 3),
                      text(row, 4) == "t"};
             ++row;
         }
-        return is_garbled_ ? std::nullopt : std::optional(survey);
+        return has_bad_answer_ ? std::nullopt : std::optional(listing);
     }
 
-    Written write(std::int64_t number, const Entry* seen, const NodeRecord& record,
-                  Presence presence, Micros deadline) override {
+    WriteResult write(std::int64_t number, const Entry* seen, const NodeRecord& record,
+                      Presence presence, Micros deadline) override {
         if (!query(
                 "SELECT idgen.registry_write($1::int, $2::bigint, $3::int, $4::pg_catalog.text, "
                 "$5::pg_catalog.text, $6::bigint, $7::bigint, $8::bigint, $9::bigint, $10::bigint)",
@@ -58,9 +61,9 @@ class HubStore final : public Store {
                  decimal(record.last_report), decimal(record.steady_since),
                  decimal(record.horizon)},
                 deadline)) {
-            return Written::kFailed;
+            return WriteResult::kFailed;
         }
-        return text(0, 0) == "t" ? Written::kYes : Written::kConflict;
+        return text(0, 0) == "t" ? WriteResult::kWritten : WriteResult::kConflict;
     }
 
   private:
@@ -76,7 +79,7 @@ class HubStore final : public Store {
     std::int64_t integer(int row, int column, std::int64_t least = INT64_MIN,
                          std::int64_t most = INT64_MAX) {
         const std::optional<std::int64_t> value = parse_integer(text(row, column), least, most);
-        is_garbled_ |= !value;
+        has_bad_answer_ |= !value;
         return value.value_or(0);
     }
 
@@ -95,14 +98,39 @@ class HubStore final : public Store {
 
     HubConnection hub_;
     std::int64_t session_ = 0;
-    bool is_garbled_ = false;
+    bool has_bad_answer_ = false;
 };
 
-}  // namespace
-
-Store& hub_store() {
-    static HubStore store;
-    return store;
+Store& store() {
+    static HubStore instance;
+    return instance;
 }
 
+const char* check_address(const char* address, bool is_secret) {
+    PQconninfoOption* options = PQconninfoParse(address, nullptr);
+    if (options == nullptr) {
+        return "It is not a valid connection URI.";
+    }
+    bool has_password = false;
+    for (const PQconninfoOption* option = options; option->keyword != nullptr; ++option) {
+        has_password |= option->val != nullptr && option->dispchar[0] == '*';
+    }
+    PQconninfoFree(options);
+    if (has_password && !is_secret) {
+        return "It has a password, which any role can read unless pg_idgen is in "
+               "shared_preload_libraries. Put the password in a file, and name that with passfile.";
+    }
+    return nullptr;
+}
+
+constexpr Provider kProvider{
+    .scheme = "postgresql://",
+    .other_scheme = "postgres://",
+    .check_address = check_address,
+    .store = store,
+};
+
+const Providers::Row provider_row(kProvider);
+
+}  // namespace
 }  // namespace idgen::registry

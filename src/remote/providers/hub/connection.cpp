@@ -1,4 +1,4 @@
-#include "remote/hub_connection.h"
+#include "remote/providers/hub/connection.h"
 
 #include <libpq-fe.h>
 
@@ -25,7 +25,7 @@ bool may_be_misread(std::string_view conninfo) {
 }  // namespace
 
 bool HubConnection::connect(const char* conninfo, WaitFor reason, Micros deadline) {
-    // Parsed apart, because libpq's complaint would quote the text.
+    // Parse it first, because libpq's own error would quote the string, password included.
     PQconninfoOption* parsed = PQconninfoParse(conninfo, nullptr);
     const bool is_valid = parsed != nullptr && !may_be_misread(conninfo);
     PQconninfoFree(parsed);
@@ -138,7 +138,8 @@ Progress HubConnection::resume_query() {
     return Progress::kPending;
 }
 
-// A commit that fails follows the rows as a second result. False if the connection is of no use.
+// Keeps the last result, since a commit that fails sends its error after the rows. Returns false if
+// the connection is broken.
 bool HubConnection::keep(PGresult* result) {
     PQclear(result_);
     result_ = nullptr;

@@ -3,11 +3,12 @@
 //   PATH/nodes/NUMBER  the record
 //   PATH/live/NUMBER   ephemeral: it shows that the holder is alive
 //   PATH/clock         written to learn ZooKeeper's time, which it has no call for
+#include "remote/registry/store.h"
 #include "core/ascii.h"
 #include "core/registry/address.h"
 #include "remote/module.h"
-#include "remote/registry/store.h"
-#include "remote/registry/zookeeper_client.h"
+#include "remote/providers/zookeeper/client.h"
+#include "remote/registry/provider.h"
 #include "remote/worker.h"
 #include "server/clock.h"
 #include "server/text.h"
@@ -19,6 +20,10 @@ using Result = ZooKeeperClient::Result;
 using Change = ZooKeeperClient::Change;
 using Znode = ZooKeeperClient::Znode;
 
+constexpr const char* kScheme = "zookeeper://";
+
+Module zookeeper_module{"pg_idgen_zookeeper", "libzookeeper_mt"};
+
 bool sleep_on(pgsocket socket, Micros deadline) {
     return worker_wait(WaitFor::kRegistry, deadline, socket, WL_SOCKET_READABLE) ||
            monotonic_clock() < deadline;
@@ -28,10 +33,8 @@ class ZooKeeperStore final : public Store {
   public:
     bool open(const char* address, Micros deadline) override {
         error_ = nullptr;
-        if (client_ == nullptr) {
-            client_ = &load_module<ZooKeeperClient>({"pg_idgen_zookeeper", "libzookeeper_mt"});
-        }
-        const auto parts = parse_zookeeper_address(address).value_or(ZooKeeperAddress{});
+        client_ = &load_module<ZooKeeperClient>(zookeeper_module);
+        const auto parts = parse_cluster_address(kScheme, address).value_or(ClusterAddress{});
         if (root_ != nullptr) {
             pfree(root_);
         }
@@ -51,12 +54,12 @@ class ZooKeeperStore final : public Store {
         return error_ != nullptr ? error_ : client_->error();
     }
 
-    std::optional<Survey> read(std::optional<std::int64_t> own, Micros deadline) override {
+    std::optional<Listing> read(std::optional<std::int64_t> own, Micros deadline) override {
         // The write also brings our member of the ensemble up to date before we read from it.
-        Survey survey;
-        Result result = read_time(survey, deadline);
+        Listing listing;
+        Result result = read_time(listing, deadline);
         if (result == Result::kNoNode && create_layout(deadline)) {
-            result = read_time(survey, deadline);
+            result = read_time(listing, deadline);
         }
         if (!succeeded(result)) {
             return std::nullopt;
@@ -72,7 +75,8 @@ class ZooKeeperStore final : public Store {
         if (!succeeded(client_->get(znodes, deadline))) {
             return std::nullopt;
         }
-        // After the records: whoever comes alive later than this changes a version that we saw.
+        // Read this after the records. A server that becomes live later also changes its record's
+        // version, so a write that relies on this listing would fail.
         const auto live = list_numbers("live", std::nullopt, deadline);
         if (!live) {
             return std::nullopt;
@@ -89,16 +93,16 @@ class ZooKeeperStore final : public Store {
                                     std::binary_search(live->begin(), live->end(), number)};
             }
         }
-        survey.entries = entries.first(count);
-        return survey;
+        listing.entries = entries.first(count);
+        return listing;
     }
 
-    Written write(std::int64_t number, const Entry* seen, const NodeRecord& record,
-                  Presence presence, Micros deadline) override {
+    WriteResult write(std::int64_t number, const Entry* seen, const NodeRecord& record,
+                      Presence presence, Micros deadline) override {
         Znode live{};
         live.path = path("live", number);
         if (!succeeded(client_->get({&live, 1}, deadline))) {
-            return Written::kFailed;
+            return WriteResult::kFailed;
         }
         RecordText text;
         std::array<Change, ZooKeeperClient::kMaxChanges> changes{};
@@ -115,9 +119,9 @@ class ZooKeeperStore final : public Store {
         }
         const Result result = client_->change({changes.data(), count}, nullptr, deadline);
         if (result == Result::kFailed) {
-            return Written::kFailed;
+            return WriteResult::kFailed;
         }
-        return result == Result::kOk ? Written::kYes : Written::kConflict;
+        return result == Result::kOk ? WriteResult::kWritten : WriteResult::kConflict;
     }
 
   private:
@@ -133,15 +137,15 @@ class ZooKeeperStore final : public Store {
         return result == Result::kOk;
     }
 
-    Result read_time(Survey& survey, Micros deadline) {
+    Result read_time(Listing& listing, Micros deadline) {
         const Change touch{Change::kSet, path("clock")};
-        survey.asked_at = monotonic_clock();
-        const Result result = client_->change({&touch, 1}, &survey.registry_now, deadline);
-        survey.answered_at = monotonic_clock();
+        listing.asked_at = monotonic_clock();
+        const Result result = client_->change({&touch, 1}, &listing.registry_now, deadline);
+        listing.answered_at = monotonic_clock();
         return result;
     }
 
-    // Looks first, since we may have no right to create what is above our path.
+    // Checks before it creates, since we may have no right to create the ancestors of our path.
     bool ensure(const char* path, Micros deadline) {
         List* children = NIL;
         const Result found = client_->list(path, &children, deadline);
@@ -151,7 +155,7 @@ class ZooKeeperStore final : public Store {
                 client_->change({&create, 1}, nullptr, deadline) != Result::kFailed);
     }
 
-    // The clock comes last, so whoever finds it finds the rest.
+    // The clock znode is created last, so if it exists, the others do too.
     bool create_layout(Micros deadline) {
         const std::string_view nodes = path("nodes");
         for (std::size_t end = 0; end != std::string_view::npos;) {
@@ -191,11 +195,20 @@ class ZooKeeperStore final : public Store {
     const char* error_ = nullptr;
 };
 
-}  // namespace
-
-Store& zookeeper_store() {
-    static ZooKeeperStore store;
-    return store;
+Store& store() {
+    static ZooKeeperStore instance;
+    return instance;
 }
 
+const char* check_address(const char* address, bool /*is_secret*/) {
+    return parse_cluster_address(kScheme, address)
+               ? nullptr
+               : "The form for ZooKeeper is zookeeper://host:port,host:port/path.";
+}
+
+constexpr Provider kProvider{.scheme = kScheme, .check_address = check_address, .store = store};
+
+const Providers::Row row(kProvider);
+
+}  // namespace
 }  // namespace idgen::registry

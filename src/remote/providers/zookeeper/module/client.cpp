@@ -8,7 +8,7 @@
 
 #include <csignal>
 
-#include "remote/registry/zookeeper_client.h"
+#include "remote/providers/zookeeper/client.h"
 
 namespace idgen::registry {
 namespace {
@@ -23,8 +23,8 @@ ZooKeeperClient::Sleep sleep_on = nullptr;
 std::array<int, 2> wake_pipe = {-1, -1};
 const char* last_error = "";
 
-// A completion stores its answer before it counts itself off. These are sequentially consistent, so
-// a worker that sees the count sees the answer.
+// A completion stores its answer before it decrements `pending`. These are sequentially consistent,
+// so a worker that sees the new count sees the answer.
 std::atomic<int> session_state{0};
 std::atomic<std::size_t> pending{0};
 std::atomic<int> outcome{ZOK};
@@ -72,6 +72,7 @@ bool await(Condition is_met, Micros deadline) {
 // Sends `count` requests without waiting in between, and then waits for all.
 template <typename Send>
 Result call(std::size_t count, Send send, Micros deadline) {
+    Assert(handle != nullptr);
     outcome.store(ZOK);
     pending.store(count);
     for (std::size_t i = 0; i < count; ++i) {
@@ -203,6 +204,7 @@ void prepare(zoo_op_t* operation, const Change& change, Stat* stat) {
 }
 
 Result change(std::span<const Change> changes, Micros* set_at, Micros deadline) {
+    Assert(changes.size() <= ZooKeeperClient::kMaxChanges);
     std::array<zoo_op_t, ZooKeeperClient::kMaxChanges> operations{};
     std::array<zoo_op_result_t, ZooKeeperClient::kMaxChanges> results{};
     Stat stat{};

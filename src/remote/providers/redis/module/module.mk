@@ -1,0 +1,2 @@
+redis_header = hiredis/hiredis.h
+redis_library = hiredis

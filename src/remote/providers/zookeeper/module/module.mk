@@ -1,0 +1,2 @@
+zookeeper_header = zookeeper/zookeeper.h
+zookeeper_library = zookeeper_mt
