@@ -1,4 +1,4 @@
-"""Formatting, static analysis, and the compiler with warnings as errors."""
+"""Formatting, static analysis, the layers of includes, and the compiler with warnings as errors."""
 
 import shlex
 import sys
@@ -6,11 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from .installation import bare_installation, mirror_sources
+from .layers import check_layers
 from .suites import Tally
 from .system import JOBS, ROOT, Failure, run, tracked_files
 
 # The first three are too slow on the test frameworks; the others object to their macros or seeds.
 NOT_FOR_TESTS = "-clang-analyzer-*,-modernize-*,-readability-*,-cert-err58-cpp,-cert-msc*"
+SQL_FOLDERS = (Path("sql/objects"), Path("sql/updates"))
+MAX_COLUMNS = 100
 
 
 def _is_shell(path: Path) -> bool:
@@ -19,6 +22,16 @@ def _is_shell(path: Path) -> bool:
 
 def _is_annotated(path: Path) -> bool:
     return path.suffix == ".py" and not path.name.startswith(("test_", "conftest"))
+
+
+def check_sql_width(root: Path, files: list[Path]) -> list[str]:
+    return [
+        f"{path}:{number}: {len(line)} columns, and the limit is {MAX_COLUMNS}"
+        for path in files
+        if path.parent in SQL_FOLDERS
+        for number, line in enumerate((root / path).read_text().splitlines(), start=1)
+        if len(line) > MAX_COLUMNS
+    ]
 
 
 def _compile_and_tidy(files: list[Path]) -> dict[str, list[object]]:
@@ -64,5 +77,10 @@ def lint(selection: str = "") -> Tally:
             print(f"{name} failed:\n{result.stdout}{result.stderr}")
         return Tally(int(result.returncode == 0), int(result.returncode != 0))
 
+    tally = Tally()
+    for problems in (check_layers(ROOT, cpp), check_sql_width(ROOT, files)):
+        for problem in problems:
+            print(problem)
+        tally += Tally(int(not problems), int(bool(problems)))
     with ThreadPoolExecutor(JOBS) as pool:
-        return sum(pool.map(check, commands), Tally())
+        return sum(pool.map(check, commands), tally)
