@@ -93,7 +93,7 @@ class Function:
         if name == "sequence" and type == "pg_catalog.regclass":
             return "'public.numbers'"
         if type not in BY_TYPE:
-            assert type.startswith("idgen."), f"{self.name} needs a value of type {type} in BY_TYPE"
+            assert type.startswith("idgen"), f"{self.name} needs a value of type {type} in BY_TYPE"
             return f"(SELECT r FROM {type} r LIMIT 1)"
         return BY_NAME.get(name, BY_TYPE[type])
 

@@ -40,7 +40,7 @@ def test_other_examples_are_run_by_the_test_that_they_name(page):
 
 MEMBERS = """
     SELECT coalesce(o.name, (SELECT proname FROM pg_proc WHERE oid = objid)),
-           obj_description(objid, classid::regclass::name)
+           obj_description(objid, classid::regclass::name), o.schema
     FROM pg_depend, pg_identify_object(classid, objid, 0) o
     WHERE deptype = 'e' AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'pg_idgen')
       AND o.type IN ('function', 'aggregate', 'view', 'table', 'sequence', 'type',
@@ -51,13 +51,13 @@ MEMBERS = """
 
 def test_everything_has_a_comment_and_is_internal_or_in_the_manual(db):
     db.execute("LOAD 'pg_idgen'")
-    settings = db.rows("SELECT name, short_desc FROM pg_settings WHERE name LIKE 'idgen.%%'")
-    comments = db.rows(MEMBERS) + settings
-    assert {"segment_next", "health", "ulid", "idgen.node_id"} <= dict(comments).keys()
-    assert [name for name, comment in comments if not comment] == []
+    settings = db.rows("SELECT name, short_desc, NULL FROM pg_settings WHERE name LIKE 'idgen.%%'")
+    objects = db.rows(MEMBERS) + settings
+    public = {name for name, _, schema in objects if schema != "idgen_internal"}
+    assert {"segment_next", "health", "ulid", "idgen.node_id"} <= public
+    assert [name for name, comment, _ in objects if not comment] == []
 
     text = "".join(page.read_text() for page in manual.pages())
-    public = [name for name, comment in comments if not comment.startswith("internal:")]
     assert [name for name in public if not re.search(rf"\b{re.escape(name)}\b", text)] == []
 
 

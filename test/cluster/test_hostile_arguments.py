@@ -114,7 +114,7 @@ def test_hostile_arguments(db, role):
             sqlstate, message = attempt(db, f"{call}; {USE}" if changes else call)
             is_miswritten = sqlstate in MISWRITTEN and "\nCONTEXT: " not in message
             # The functions whose argument is meant to be SQL.
-            is_miswritten &= not (function.name.startswith("idgen.query_") and sqlstate == "42601")
+            is_miswritten &= not ("idgen_internal.query_" in function.name and sqlstate == "42601")
             if sqlstate.startswith(FORBIDDEN) or is_miswritten:
                 faults.append(f"{call}\n    {sqlstate} {message[:300]}")
             elif not sqlstate and call == function.call(function.ordinary()):
