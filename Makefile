@@ -28,6 +28,15 @@ PG_CXXFLAGS += -Werror
 endif
 SHLIB_LINK = $(libpq) -pthread -lcrypto -lstdc++
 
+# For tests: assertions and UBSan, in libraries that a server built without them can load. The
+# server's -fwrapv would hide signed overflow.
+ifdef ASSERT
+sanitize = -fsanitize=undefined,float-cast-overflow -fno-sanitize=vptr -fno-sanitize-recover=all
+PG_CPPFLAGS += -DUSE_ASSERT_CHECKING -D_GLIBCXX_ASSERTIONS
+PG_CXXFLAGS += $(sanitize) -fno-wrapv -O1 -g1
+PG_LDFLAGS += $(sanitize)
+endif
+
 # Optional modules. A provider's module/ folder is built as pg_idgen_NAME if the
 # NAME_header and NAME_library of its module.mk are found. WITHOUT="NAME ..."
 # leaves modules out all the same.

@@ -1,5 +1,5 @@
 # Targets for developers; see docs/development.md. None of them needs PGXS. Their variables (PG,
-# PG_CONFIG, TESTS, FILES, SEED) reach the scripts through the environment.
+# PG_CONFIG, ASSERT, TESTS, FILES, SEED, FROM) reach the scripts through the environment.
 
 # Not PYTHON, which PGXS sets. The distribution's packages serve only its own interpreter.
 TEST_PYTHON ?= /usr/bin/python3

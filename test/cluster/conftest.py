@@ -9,6 +9,7 @@ import pytest
 from psycopg import sql
 
 import harness
+from harness import crashes
 
 DEFAULT_TIMEOUT = 300
 _database_numbers = itertools.count(1)
@@ -42,6 +43,13 @@ def pytest_runtest_makereport(item):
                     report.sections.append((f"log of {one.name}", "\n".join(lines[-40:])))
 
 
+@pytest.fixture(autouse=True)
+def _no_crashes():
+    """Covers every server of this process, whoever made it."""
+    yield
+    crashes.require_none()
+
+
 @pytest.fixture
 def _logs():
     """The test's servers, each with the place where its log began."""
@@ -58,6 +66,15 @@ def install_or_skip(version):
 @pytest.fixture(scope="session")
 def installation():
     return harness.install()
+
+
+@pytest.fixture(scope="session")
+def release_1_0():
+    """An installation of the real 1.0."""
+    try:
+        return harness.install_release("1.0")
+    except harness.Unavailable as reason:
+        pytest.skip(str(reason))
 
 
 @pytest.fixture(scope="session")
@@ -112,9 +129,5 @@ def new_server(_logs):
         return server
 
     yield make
-    everyone = [one for server in servers for one in [server, *server.standbys]]
-    logs = [one.log() for one in everyone if one.log_file.exists()]
     for server in servers:
         server.destroy()
-    # Tests send SIGKILL and SIGQUIT; a fault or an abort is never meant.
-    assert not re.findall(r"was terminated by signal (?:4|6|7|8|11):.*", "".join(logs))

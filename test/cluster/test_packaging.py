@@ -19,9 +19,7 @@ needs_git = pytest.mark.skipif(not (ROOT / ".git").exists(), reason="not a git c
 def install_and_run_first_example(new_server, source, variant, *make_options):
     installation = bare_installation(variant=variant)
     extensions = installation.directory("sharedir") / "extension"
-    for directory in (extensions, installation.directory("pkglibdir")):
-        for earlier in directory.glob("pg_idgen*"):
-            earlier.unlink()
+    installation.remove_extension()
     installation.make(source, *make_options)
     assert not list(extensions.glob("pg_idgen*")), "plain make must only build"
     installation.make(source, "install")

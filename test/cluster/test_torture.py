@@ -7,7 +7,8 @@ import signal
 import pytest
 
 import test_never_twice
-from harness import wait_until
+from harness import crashes, wait_until
+from harness.system import Failure
 from torture import client, faults, sabotage
 from torture.campaign import Plan, run_campaign
 from torture.checker import Checker
@@ -103,6 +104,8 @@ def test_a_crash_is_caught(installation, tmp_path):
         wait_until(lambda: "terminated by signal 6" in primary.log(), "the crash")
 
     assert "crash" in kinds(torture(installation, tmp_path, STEP_1, abort_checkpointer, times=1))
+    with pytest.raises(Failure, match="signal 6"):
+        crashes.require_none()
 
 
 def test_the_rows_of_a_failed_statement_are_recorded(server, tmp_path):

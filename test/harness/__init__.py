@@ -2,6 +2,7 @@
 
 from .checks import raises_sqlstate, wait_until
 from .installation import Installation, Unavailable, install
+from .releases import copy_of_release, install_release
 from .server import Server
 from .session import Session
 from .system import ROOT, free_port, scratch_directory
@@ -12,8 +13,10 @@ __all__ = [
     "Server",
     "Session",
     "Unavailable",
+    "copy_of_release",
     "free_port",
     "install",
+    "install_release",
     "raises_sqlstate",
     "scratch_directory",
     "wait_until",

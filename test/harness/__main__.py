@@ -7,6 +7,7 @@ import sys
 from functools import partial
 from typing import Callable
 
+from . import crashes
 from .demo import demo
 from .demo_cluster import demo_cluster
 from .dist import write_archive
@@ -39,6 +40,7 @@ def run_suites(target: str) -> int:
     for suite in SUITES[target]:
         try:
             total += suite(selection)
+            crashes.require_none()
         except Failure as failure:
             print(failure)
             total.failed += 1
@@ -60,13 +62,14 @@ def main(target: str) -> int:
         case "psql":
             return psql()
         case "demo":
-            demo()
+            demo(os.environ.get("FROM", ""))
         case "demo-cluster":
             demo_cluster()
         case "dist":
             print(write_archive(ROOT))
         case _:
             return run_suites(target)
+    crashes.require_none()
     return 0
 
 

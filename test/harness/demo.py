@@ -2,11 +2,13 @@
 
 import textwrap
 
+from psycopg import sql
+
 from .server import Server
 from .system import Failure
 
 SCHEMA = """
-    CREATE EXTENSION pg_idgen;
+    CREATE EXTENSION pg_idgen{version};
     SELECT segment_create('orders');
     CREATE TABLE orders (
         id       bigint PRIMARY KEY DEFAULT snowflake_nextval(),
@@ -16,6 +18,10 @@ SCHEMA = """
     );
 """
 INSERT = "INSERT INTO orders SELECT FROM generate_series(1, 3) RETURNING *;"
+UPDATE = """
+    ALTER EXTENSION pg_idgen UPDATE;
+    SELECT extversion FROM pg_extension WHERE extname = 'pg_idgen';
+"""
 DECODE = """
     SELECT id, created_at, node, sequence FROM orders, snowflake_decode(id);
     SELECT number, uuid_timestamp(trace), ulid_timestamp(receipt) FROM orders;
@@ -27,11 +33,16 @@ def _show(server: Server, heading: str, script: str) -> None:
     print(server.psql(textwrap.dedent(script), "--echo-queries", "--pset=footer=off").rstrip())
 
 
-def demo() -> None:
+def demo(old_version: str = "") -> None:
+    """Given an old version, begin with that one's catalog, and update it on the way."""
+    version = f" VERSION {sql.quote(old_version)}" if old_version else ""
     with Server() as server:
         print(f"Started a throwaway PostgreSQL {server.installation.major} in {server.directory}")
-        _show(server, "A table with four kinds of ID", SCHEMA)
+        _show(server, "A table with four kinds of ID", SCHEMA.format(version=version))
         _show(server, "Rows get them by default", INSERT)
+        if old_version:
+            _show(server, f"The extension is updated from {old_version}", UPDATE)
+            _show(server, "The same table goes on", INSERT)
         _show(server, "Three of them carry their time", DECODE)
 
         print("\n== IDs are handed out in a transaction that never commits\n")

@@ -20,7 +20,7 @@ Edits = tuple[tuple[str, str, str], ...]
 
 
 class Unavailable(Failure):
-    """This machine cannot provide that version of PostgreSQL."""
+    """This machine cannot provide that version of PostgreSQL, or of the extension."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -54,6 +54,21 @@ class Installation:
         result = run(*command, cwd=directory, env=self.environment() | environment)
         sys.stderr.write(result.stderr)
         return result.stdout
+
+    def extension_directories(self) -> list[Path]:
+        return [self.directory("pkglibdir"), self.directory("sharedir") / "extension"]
+
+    def remove_extension(self) -> None:
+        for directory in self.extension_directories():
+            for file in directory.glob("pg_idgen*"):
+                file.unlink()
+
+    def install_extension_of(self, other: "Installation") -> None:
+        """As a package upgrade does: a process that has loaded the old library keeps it."""
+        for source, target in zip(other.extension_directories(), self.extension_directories()):
+            for file in source.glob("pg_idgen*"):
+                (target / file.name).unlink(missing_ok=True)
+                shutil.copy(file, target)
 
 
 def _ask(pg_config: Path, option: str) -> str:
@@ -178,9 +193,11 @@ def install(version: str | int | None = None, variant: str = "", edits: Edits = 
     The version is a major version, or "conda-15" for conda-forge's build even if the system has
     that version; by default what PG or PG_CONFIG selects. A variant is a separate installation,
     built with the edits (file, old text, new text), to show that a test catches a planted fault.
+    With ASSERT in the environment, which the Makefile reads, every installation is a separate one.
     """
     assert variant or not edits, "edited sources need a variant name"
-    installation = bare_installation(version, variant)
+    flavor = "assert" if os.environ.get("ASSERT") else ""
+    installation = bare_installation(version, "-".join(filter(None, [flavor, variant])))
     werror = bool(os.environ.get("WERROR"))
     tree = installation.build_tree(werror)
     with locked(installation.home / "lock"):

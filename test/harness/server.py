@@ -13,7 +13,7 @@ from typing import Any, Mapping
 import psycopg
 from psycopg import sql
 
-from . import system
+from . import crashes, system
 from .checks import wait_until
 from .clock import Clock
 from .installation import Installation, install
@@ -84,6 +84,7 @@ class Server:
         atexit.register(self.destroy)
 
         self.log_file.touch()
+        crashes.watch(self.log_file)
         if copy_of:
             self.database = copy_of.database
             options = ["--checkpoint=fast", "--no-sync", "--no-manifest"]
@@ -190,6 +191,7 @@ class Server:
             self.kill()
         self._was_killed = False
         self.close_sessions()
+        crashes.stop_watching(self.log_file)
         shutil.rmtree(self.directory, ignore_errors=True)
 
     @property

@@ -32,7 +32,9 @@ MEMBER_SETTINGS = {
 }
 SOURCE = "CREATE SERVER {} FOREIGN DATA WRAPPER {} OPTIONS ({}, timeout '300 ms')"
 # Faults send SIGKILL, so that is the one signal which may end a process.
-CRASH = re.compile(r"was terminated by (?:signal (?!9:)|exception).*|PANIC: .*|TRAP: .*")
+CRASH = re.compile(
+    r"was terminated by (?:signal (?!9:)|exception).*|PANIC: .*|TRAP: .*|\S+ runtime error: .*"
+)
 
 
 def _execute_patiently(server: Server, statement: str) -> bool:
