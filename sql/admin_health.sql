@@ -83,8 +83,7 @@ DROP PUBLICATION regress_none;
 
 -- A check that fails hides no other.
 BEGIN;
-ALTER TABLE idgen.snowflakes DISABLE TRIGGER store;
-INSERT INTO idgen.snowflakes (generator) VALUES ('');
+ALTER FUNCTION idgen_internal.check_snowflakes RENAME TO gone;
 SELECT segment_create('full', max_value => 1), segment_next('full');
 SELECT severity, object, problem FROM idgen.health
 WHERE object IN ('check of snowflakes', 'segment tag "full"');

@@ -69,10 +69,11 @@ DROP DOMAIN numbered;
 -- rows changed by hand
 UPDATE idgen.segments SET step = 0;
 UPDATE idgen.segments SET biz_tag = 'v';
-UPDATE idgen.segments SET start = 1, delta = 1000, remainder = 3;
+UPDATE idgen.segments SET start = 1;
+UPDATE idgen.segments SET delta = 1000, remainder = 3;
 SELECT segment_next('t');
 INSERT INTO idgen.segments (biz_tag) VALUES ('no_counter');
-INSERT INTO idgen.segments (biz_tag, step) VALUES ('t', 1), ('t', 2);
+INSERT INTO idgen.segments (biz_tag, start, step) VALUES ('t', 100, 1), ('t', 100, 2);
 SELECT biz_tag, step FROM idgen.segments;
 ALTER TABLE idgen.segments DISABLE TRIGGER store;
 UPDATE idgen.segments SET delta = 0;
@@ -81,10 +82,10 @@ ALTER TABLE idgen.segments ENABLE ALWAYS TRIGGER store;
 SELECT segment_next('t');
 SELECT segment_alter('t', delta => 10, remainder => 9);
 CREATE TABLE impostor (LIKE idgen.segments);
-CREATE TRIGGER store BEFORE INSERT ON impostor FOR EACH ROW EXECUTE FUNCTION idgen_internal.store_segment();
+CREATE TRIGGER store BEFORE INSERT ON impostor FOR EACH ROW EXECUTE FUNCTION idgen_internal.store_definition();
 INSERT INTO impostor (biz_tag) VALUES ('t');
 DROP TABLE impostor;
-SELECT idgen_internal.store_snowflake();
+SELECT idgen_internal.store_definition();
 
 -- without its row, the counter's comment defines a generator
 SELECT snowflake_create('s', 'js', max_wait => '1 min');
@@ -95,15 +96,20 @@ SELECT segment_next('t') % 10 AS remainder, snowflake_nextval('s') < 2 ^ 53 AS i
 SELECT biz_tag, step, delta, remainder FROM idgen.segment_status;
 SELECT generator, layout, max_wait FROM idgen.snowflake_definitions;
 INSERT INTO idgen.snowflakes (generator, layout) VALUES ('s', 'twitter');
-COMMENT ON SEQUENCE idgen.snow_s IS '{"generator": "s"}';
+COMMENT ON SEQUENCE idgen.snow_s IS '{"generator": "s", "layout": "js", "added_later": 1}';
+SELECT generator, layout, max_wait FROM idgen.snowflake_definitions;
+COMMENT ON SEQUENCE idgen.snow_s IS '{"generator": "s", "ring_size": 0}';
 SELECT generator FROM idgen.snowflake_status;
-SELECT idgen_internal.check_definition(json_populate_record(NULL::idgen.snowflakes, '{"generator": "s"}'));
-SELECT idgen_internal.check_definition(json_populate_record(NULL::idgen.segments, '{"biz_tag": "t", "step": 0}'));
+COMMENT ON SEQUENCE idgen.snow_s IS '{"generator": "default"}';
+SELECT generator FROM idgen.snowflake_status;
+SELECT idgen_internal.definitions(1);
 SELECT snowflake_drop('s');
 COMMENT ON SEQUENCE idgen.seg_t IS 'my counter';
 \c
 SELECT segment_next('t');
-SELECT count(*), idgen_internal.commented_definition(NULL::idgen.segments, 'idgen.seg_t') FROM idgen.segment_status;
+COMMENT ON SEQUENCE idgen.seg_t IS '{todo}';
+SELECT segment_next('t');
+SELECT count(*) FROM idgen.segment_status;
 INSERT INTO idgen.segments (biz_tag) VALUES ('t');
 
 -- a counter set by hand counts if it went forward, and is put right if it went back

@@ -1,4 +1,6 @@
 // What the server looks for when it loads the library.
+#include "kinds/segment/kind.h"
+#include "kinds/snowflake/kind.h"
 #include "node/node.h"
 #include "server/pg.h"
 
@@ -6,6 +8,8 @@ extern "C" {
 PG_MODULE_MAGIC;
 
 PGDLLEXPORT void _PG_init() {
+    idgen::register_kind(idgen::segment_kind());
+    idgen::register_kind(idgen::snowflake_kind());
     idgen::define_node_settings();
     idgen::reserve_setting_prefix("idgen");
 }

@@ -39,3 +39,14 @@ CREATE OR REPLACE FUNCTION idgen.defaults(
 COMMENT ON FUNCTION idgen.defaults IS
     'every generator and key that the default of a column or domain names';
 
+CREATE OR REPLACE FUNCTION idgen_internal.defaults(
+    OUT classid regclass, OUT objid oid, OUT objsubid int, OUT kind text, OUT name text,
+    OUT function regproc, OUT is_whole boolean, OUT own_name text) RETURNS SETOF record
+    AS 'MODULE_PATHNAME', 'idgen_defaults' LANGUAGE c STABLE PARALLEL SAFE ROWS 100;
+COMMENT ON FUNCTION idgen_internal.defaults IS
+    'idgen.defaults(), with the name that each function has in this extension';
+
+CREATE OR REPLACE FUNCTION idgen_internal.describe(kind text, name text) RETURNS text
+    AS 'MODULE_PATHNAME', 'idgen_describe' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION idgen_internal.describe IS 'a generator or key as messages name it';
+

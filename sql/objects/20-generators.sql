@@ -5,27 +5,32 @@
 SET LOCAL search_path = pg_catalog, pg_temp;
 
 --
--- What both kinds of generator share
+-- What all kinds of generator share
 --
 
 CREATE OR REPLACE FUNCTION idgen.counter(kind text, name text) RETURNS regclass
     AS 'MODULE_PATHNAME', 'idgen_counter' LANGUAGE c STABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION idgen.counter IS 'counter of a segment or snowflake, or null if it has none';
 
--- A comment is its owner's to spoil, and that must not break a view for everybody else.
-CREATE OR REPLACE FUNCTION idgen_internal.commented_definition(template anyelement, counter regclass)
-    RETURNS anyelement LANGUAGE plpgsql STABLE PARALLEL UNSAFE
-    SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    template := json_populate_record(template, obj_description(counter, 'pg_class')::json);
-    PERFORM idgen_internal.check_definition(template);
-    RETURN template;
-EXCEPTION WHEN data_exception OR program_limit_exceeded THEN
-    RETURN NULL;
-END
-$$;
-COMMENT ON FUNCTION idgen_internal.commented_definition IS
-    'copy of a generator''s definition that its counter''s comment holds';
+CREATE OR REPLACE FUNCTION idgen_internal.store_definition() RETURNS trigger
+    AS 'MODULE_PATHNAME', 'idgen_store_definition' LANGUAGE c VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION idgen_internal.store_definition IS
+    'fill in a definition''s defaults, check it, and put it into effect';
+
+CREATE OR REPLACE FUNCTION idgen_internal.definitions(
+    catalog_row anyelement, OUT definition anyelement, OUT counter regclass) RETURNS SETOF record
+    AS 'MODULE_PATHNAME', 'idgen_definitions' LANGUAGE c STABLE PARALLEL UNSAFE;
+COMMENT ON FUNCTION idgen_internal.definitions IS
+    'the definitions in effect of one kind: from its catalog, or else from the counters'' comments';
+
+CREATE OR REPLACE FUNCTION idgen_internal.advance(kind text, name text, past bigint, force boolean)
+    RETURNS void AS 'MODULE_PATHNAME', 'idgen_advance' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION idgen_internal.advance IS 'move a generator of any kind past an ID';
+
+CREATE OR REPLACE FUNCTION idgen_internal.passed_id(kind text, name text) RETURNS bigint
+    AS 'MODULE_PATHNAME', 'idgen_passed_id' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION idgen_internal.passed_id IS
+    'an ID that every later draw will be above, or null if the caller may not draw';
 
 CREATE OR REPLACE FUNCTION idgen.shared_memory(OUT generators bigint, OUT bytes bigint)
     AS 'MODULE_PATHNAME', 'idgen_shared_memory' LANGUAGE c VOLATILE PARALLEL UNSAFE;

@@ -5,14 +5,14 @@
 -- once 1.0 {
 CREATE TABLE idgen.segments (
     biz_tag     text COLLATE "C" PRIMARY KEY,
-    step        bigint NOT NULL DEFAULT 1000,
-    start       bigint NOT NULL DEFAULT 1,
+    step        bigint NOT NULL,
+    start       bigint NOT NULL,
     max_value   bigint,
-    delta       bigint NOT NULL DEFAULT 1,
-    remainder   bigint NOT NULL DEFAULT 0,
-    max_step    bigint NOT NULL DEFAULT 1000000,
-    prefetch_at float8 NOT NULL DEFAULT 0.1,
-    cache       bigint NOT NULL DEFAULT 1,
+    delta       bigint NOT NULL,
+    remainder   bigint NOT NULL,
+    max_step    bigint NOT NULL,
+    prefetch_at float8 NOT NULL,
+    cache       bigint NOT NULL,
     source      text,
     description text
 );
@@ -24,17 +24,8 @@ SELECT pg_catalog.pg_extension_config_dump(
 GRANT SELECT, INSERT ON idgen.segments TO PUBLIC;
 -- }
 
-CREATE OR REPLACE FUNCTION idgen_internal.check_definition(idgen.segments) RETURNS void
-    AS 'MODULE_PATHNAME', 'idgen_check_segment' LANGUAGE c STABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION idgen_internal.check_definition(idgen.segments) IS
-    'raise an error if a tag''s options make no sense';
-
-CREATE OR REPLACE FUNCTION idgen_internal.store_segment() RETURNS trigger
-    AS 'MODULE_PATHNAME', 'idgen_store_segment' LANGUAGE c VOLATILE PARALLEL UNSAFE;
-COMMENT ON FUNCTION idgen_internal.store_segment IS
-    'check a tag''s definition and put it into effect';
 CREATE OR REPLACE TRIGGER store BEFORE INSERT OR UPDATE ON idgen.segments
-    FOR EACH ROW EXECUTE FUNCTION idgen_internal.store_segment();
+    FOR EACH ROW EXECUTE FUNCTION idgen_internal.store_definition();
 ALTER TABLE idgen.segments ENABLE ALWAYS TRIGGER store;
 
 CREATE OR REPLACE FUNCTION @extschema@.segment_create(
@@ -54,6 +45,11 @@ CREATE OR REPLACE FUNCTION @extschema@.segment_alter(
 COMMENT ON FUNCTION @extschema@.segment_alter(
     text, bigint, bigint, bigint, bigint, bigint, float8, bigint, text, text) IS
     'change the given options of a segment tag';
+
+CREATE OR REPLACE FUNCTION @extschema@.segment_set(tag text, option text, value text)
+    RETURNS void AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION @extschema@.segment_set(text, text, text) IS
+    'set an option of a segment tag, or with null reset it';
 
 CREATE OR REPLACE FUNCTION @extschema@.segment_drop(
     tag text, if_exists boolean = false, force boolean = false) RETURNS void
@@ -97,19 +93,9 @@ COMMENT ON FUNCTION @extschema@.segment_advance(text, bigint) IS
     'make every later ID of a segment tag come above this one';
 
 CREATE OR REPLACE VIEW idgen.segment_definitions AS
-SELECT s.*, idgen.counter('segment', s.biz_tag) AS counter
-FROM idgen.segments s
-WHERE idgen.counter('segment', s.biz_tag) IS NOT NULL
-UNION ALL
-SELECT d.*, c.oid::regclass
-FROM (SELECT oid, relname FROM pg_catalog.pg_class
-      WHERE relnamespace = 'idgen'::regnamespace AND relkind = 'S' AND relname LIKE 'seg\_%'
-      EXCEPT
-      SELECT idgen.counter('segment', biz_tag), idgen.relation_name('segment', biz_tag)
-      FROM idgen.segments) c,
-     idgen_internal.commented_definition(NULL::idgen.segments, c.oid) d
-WHERE CASE WHEN length(d.biz_tag) BETWEEN 1 AND 128
-           THEN idgen.relation_name('segment', d.biz_tag) = c.relname END;
+SELECT d.biz_tag, d.step, d.start, d.max_value, d.delta, d.remainder, d.max_step, d.prefetch_at,
+       d.cache, d.source, d.description, e.counter
+FROM idgen_internal.definitions(NULL::idgen.segments) e, LATERAL (SELECT (e.definition).*) d;
 COMMENT ON VIEW idgen.segment_definitions IS
     'segment tags in effect, with those whose rows a schema-only dump left out';
 
@@ -117,7 +103,7 @@ CREATE OR REPLACE FUNCTION idgen_internal.segment_state(
     tag text, OUT max_id bigint, OUT current_step bigint, OUT update_time timestamptz,
     OUT current_first bigint, OUT current_last bigint, OUT next_first bigint, OUT next_last bigint,
     OUT ids_left bigint, OUT refills bigint, OUT stalls bigint, OUT last_id bigint,
-    OUT source_error text)
+    OUT source_error text, OUT node_id bigint)
     AS 'MODULE_PATHNAME', 'idgen_segment_state' LANGUAGE c VOLATILE STRICT PARALLEL RESTRICTED;
 COMMENT ON FUNCTION idgen_internal.segment_state IS 'live columns of idgen.segment_status';
 
@@ -125,13 +111,17 @@ CREATE OR REPLACE VIEW idgen.segment_status AS
 SELECT d.biz_tag, d.counter, s.max_id, d.step, coalesce(s.current_step, d.step) AS current_step,
        d.delta, d.remainder, d.description, s.update_time,
        s.current_first, s.current_last, s.next_first, s.next_last, s.ids_left, s.refills, s.stalls,
-       CASE WHEN s.last_id >= coalesce(d.max_value, 9223372036854775807) THEN 1
+       CASE WHEN s.last_id >= limits.max_value - coalesce(unusable, 0) THEN 1
             WHEN s.last_id < d.start THEN 0
             ELSE (s.last_id::numeric - d.start + 1)::float8
-                 / (coalesce(d.max_value, 9223372036854775807)::numeric - d.start + 1)::float8
+                 / (limits.max_value - d.start + 1)::float8
        END AS share_used,
        d.source, s.source_error
-FROM idgen.segment_definitions d, idgen_internal.segment_state(d.biz_tag) s;
+FROM idgen.segment_definitions d, idgen_internal.segment_state(d.biz_tag) s,
+     LATERAL (SELECT coalesce(d.max_value, 9223372036854775807)::numeric AS max_value,
+                     coalesce(nullif(d.remainder, -1), s.node_id) AS remainder) limits,
+     -- The numbers at the top of the range that lack the remainder.
+     mod(limits.max_value - limits.remainder + d.delta, nullif(d.delta, 0)::numeric) unusable;
 COMMENT ON VIEW idgen.segment_status IS 'each segment tag''s counter, ring and refills';
 
 -- once 1.0 {

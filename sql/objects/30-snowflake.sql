@@ -5,16 +5,16 @@
 -- once 1.0 {
 CREATE TABLE idgen.snowflakes (
     generator         text COLLATE "C" PRIMARY KEY,
-    layout            text NOT NULL DEFAULT 'default',
-    on_clock_rollback text NOT NULL DEFAULT 'offset',
-    max_wait          interval NOT NULL DEFAULT '5 s',
+    layout            text NOT NULL,
+    on_clock_rollback text NOT NULL,
+    max_wait          interval NOT NULL,
     max_drift         interval,
-    reserve_ahead     interval NOT NULL DEFAULT '1 s',
-    spread            boolean NOT NULL DEFAULT true,
-    cached            boolean NOT NULL DEFAULT false,
-    ring_size         bigint NOT NULL DEFAULT 8,
-    refill_below      float8 NOT NULL DEFAULT 0.5,
-    refresh_after     interval NOT NULL DEFAULT '2 s',
+    reserve_ahead     interval NOT NULL,
+    spread            boolean NOT NULL,
+    cached            boolean NOT NULL,
+    ring_size         bigint NOT NULL,
+    refill_below      float8 NOT NULL,
+    refresh_after     interval NOT NULL,
     description       text
 );
 COMMENT ON TABLE idgen.snowflakes IS 'definitions of Snowflake generators, other than default';
@@ -23,17 +23,8 @@ SELECT pg_catalog.pg_extension_config_dump(
 GRANT SELECT, INSERT ON idgen.snowflakes TO PUBLIC;
 -- }
 
-CREATE OR REPLACE FUNCTION idgen_internal.check_definition(idgen.snowflakes) RETURNS void
-    AS 'MODULE_PATHNAME', 'idgen_check_snowflake' LANGUAGE c STABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION idgen_internal.check_definition(idgen.snowflakes) IS
-    'raise an error if a Snowflake generator''s options make no sense';
-
-CREATE OR REPLACE FUNCTION idgen_internal.store_snowflake() RETURNS trigger
-    AS 'MODULE_PATHNAME', 'idgen_store_snowflake' LANGUAGE c VOLATILE PARALLEL UNSAFE;
-COMMENT ON FUNCTION idgen_internal.store_snowflake IS
-    'check a Snowflake generator''s definition and put it into effect';
 CREATE OR REPLACE TRIGGER store BEFORE INSERT OR UPDATE ON idgen.snowflakes
-    FOR EACH ROW EXECUTE FUNCTION idgen_internal.store_snowflake();
+    FOR EACH ROW EXECUTE FUNCTION idgen_internal.store_definition();
 ALTER TABLE idgen.snowflakes ENABLE ALWAYS TRIGGER store;
 
 -- once 1.0 {
@@ -65,6 +56,11 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_alter(
 COMMENT ON FUNCTION @extschema@.snowflake_alter(
     text, text, interval, interval, interval, boolean, boolean, bigint, float8, interval, text) IS
     'change the given options of a Snowflake generator';
+
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_set(generator text, option text, value text)
+    RETURNS void AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION @extschema@.snowflake_set(text, text, text) IS
+    'set an option of a Snowflake generator, or with null reset it';
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_drop(
     generator text, if_exists boolean = false, force boolean = false) RETURNS void
@@ -125,32 +121,22 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_timestamp(
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION @extschema@.snowflake_timestamp(bigint, text) IS 'time in a Snowflake ID';
 
-CREATE OR REPLACE FUNCTION @extschema@.snowflake_min(at timestamptz, layout text = 'default') RETURNS bigint
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_min(at timestamptz, layout text = 'default')
+    RETURNS bigint
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION @extschema@.snowflake_min(timestamptz, text) IS
     'lowest Snowflake ID of the tick that holds this time';
 
-CREATE OR REPLACE FUNCTION @extschema@.snowflake_max(at timestamptz, layout text = 'default') RETURNS bigint
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_max(at timestamptz, layout text = 'default')
+    RETURNS bigint
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION @extschema@.snowflake_max(timestamptz, text) IS
     'highest Snowflake ID of the tick that holds this time';
 
 CREATE OR REPLACE VIEW idgen.snowflake_definitions AS
-SELECT s.*, idgen.counter('snowflake', s.generator) AS counter
-FROM (SELECT * FROM idgen.snowflakes
-      UNION ALL
-      SELECT 'default', 'default', 'offset', '5 s', NULL, '1 s', true, false, 8, 0.5, '2 s', NULL) s
-WHERE idgen.counter('snowflake', s.generator) IS NOT NULL
-UNION ALL
-SELECT d.*, c.oid::regclass
-FROM (SELECT oid, relname FROM pg_catalog.pg_class
-      WHERE relnamespace = 'idgen'::regnamespace AND relkind = 'S' AND relname LIKE 'snow\_%'
-      EXCEPT
-      SELECT idgen.counter('snowflake', generator), idgen.relation_name('snowflake', generator)
-      FROM idgen.snowflakes) c,
-     idgen_internal.commented_definition(NULL::idgen.snowflakes, c.oid) d
-WHERE CASE WHEN length(d.generator) BETWEEN 1 AND 128
-           THEN idgen.relation_name('snowflake', d.generator) = c.relname END;
+SELECT d.generator, d.layout, d.on_clock_rollback, d.max_wait, d.max_drift, d.reserve_ahead,
+       d.spread, d.cached, d.ring_size, d.refill_below, d.refresh_after, d.description, e.counter
+FROM idgen_internal.definitions(NULL::idgen.snowflakes) e, LATERAL (SELECT (e.definition).*) d;
 COMMENT ON VIEW idgen.snowflake_definitions IS
     'Snowflake generators in effect, with default and those whose rows a schema-only dump left out';
 

@@ -13,7 +13,8 @@ CREATE FOREIGN DATA WRAPPER idgen_redis VALIDATOR idgen_internal.redis_validator
 -- }
 COMMENT ON FOREIGN DATA WRAPPER idgen_redis IS 'Redis as a source of ranges for segment tags';
 
-CREATE OR REPLACE FUNCTION idgen_internal.postgres_validator(options text[], catalog oid) RETURNS void
+CREATE OR REPLACE FUNCTION idgen_internal.postgres_validator(options text[], catalog oid)
+    RETURNS void
     AS 'MODULE_PATHNAME', 'idgen_postgres_validator' LANGUAGE c STABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION idgen_internal.postgres_validator IS 'check the options of a hub';
 

@@ -114,7 +114,8 @@ CREATE OR REPLACE FUNCTION idgen.registry_write(
 #variable_conflict use_variable
 DECLARE
     fresh idgen.node_records := ROW(
-        number, name, assignment, idgen_internal.registry_time(last_report), idgen_internal.registry_time(horizon),
+        number, name, assignment, idgen_internal.registry_time(last_report),
+        idgen_internal.registry_time(horizon),
         holder, place, idgen_internal.registry_time(steady_since), coalesce(seen_version, 0) + 1,
         statement_timestamp(), CASE WHEN session IS NOT NULL THEN pg_backend_pid() END, session);
 BEGIN

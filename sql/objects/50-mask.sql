@@ -34,7 +34,8 @@ CREATE OR REPLACE FUNCTION idgen.key_replace_secret() RETURNS trigger
 COMMENT ON FUNCTION idgen.key_replace_secret IS
     'trigger on the table of a masking key: a restored secret replaces the present one';
 
-CREATE OR REPLACE FUNCTION idgen.key_of_table(relation regclass, OUT name text, OUT has_secret boolean)
+CREATE OR REPLACE FUNCTION idgen.key_of_table(
+    relation regclass, OUT name text, OUT has_secret boolean)
     AS 'MODULE_PATHNAME', 'idgen_key_of_table' LANGUAGE c STABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION idgen.key_of_table IS 'the masking key that a table holds, or NULL';
 
@@ -57,12 +58,14 @@ GRANT SELECT ON idgen.keys TO PUBLIC;
 -- What takes a key is STABLE: an index scan can use its result, yet no plan keeps it. The functions
 -- with an alphabet are not strict, because a NULL alphabet stands for base 62.
 
-CREATE OR REPLACE FUNCTION @extschema@.id_mask(id bigint, key text, bits bigint DEFAULT 63) RETURNS bigint
+CREATE OR REPLACE FUNCTION @extschema@.id_mask(id bigint, key text, bits bigint DEFAULT 63)
+    RETURNS bigint
     AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE COST 10;
 COMMENT ON FUNCTION @extschema@.id_mask(bigint, text, bigint) IS
     'an ID of that many bits, permuted by FF1 under a masking key';
 
-CREATE OR REPLACE FUNCTION @extschema@.id_unmask(id bigint, key text, bits bigint DEFAULT 63) RETURNS bigint
+CREATE OR REPLACE FUNCTION @extschema@.id_unmask(id bigint, key text, bits bigint DEFAULT 63)
+    RETURNS bigint
     AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE COST 10;
 COMMENT ON FUNCTION @extschema@.id_unmask(bigint, text, bigint) IS 'the inverse of id_mask';
 

@@ -24,12 +24,6 @@ CREATE OR REPLACE FUNCTION idgen_internal.shorten(value text) RETURNS text
     RETURN CASE WHEN length(value) > 128 THEN left(value, 128) || '...' ELSE value END;
 COMMENT ON FUNCTION idgen_internal.shorten IS 'a user''s text, cut to fit in a message';
 
-CREATE OR REPLACE FUNCTION idgen_internal.describe(kind text, name text) RETURNS text
-    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-    RETURN CASE kind WHEN 'segment' THEN 'segment tag' WHEN 'snowflake' THEN 'Snowflake generator'
-                     ELSE 'masking key' END || ' "' || idgen_internal.shorten(name) || '"';
-COMMENT ON FUNCTION idgen_internal.describe IS 'a generator or key as messages name it';
-
 CREATE OR REPLACE FUNCTION idgen_internal.owns(relation regclass) RETURNS boolean
     LANGUAGE sql STABLE STRICT PARALLEL SAFE
     RETURN (SELECT pg_has_role(relowner, 'USAGE') FROM pg_catalog.pg_class WHERE oid = relation);
@@ -53,13 +47,15 @@ BEGIN ATOMIC
 END;
 COMMENT ON FUNCTION idgen_internal.table_family IS 'a table with all its partitions or children';
 
-CREATE OR REPLACE FUNCTION idgen_internal.query_as_owner(relation regclass, query text) RETURNS bigint[]
+CREATE OR REPLACE FUNCTION idgen_internal.query_as_owner(relation regclass, query text)
+    RETURNS bigint[]
     AS 'MODULE_PATHNAME', 'idgen_query_as_owner' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
 COMMENT ON FUNCTION idgen_internal.query_as_owner IS
     'run a query as a table''s owner, for a caller who may SET ROLE to that owner';
 
 -- One table at a time, since a partition may have another owner than its parent.
-CREATE OR REPLACE FUNCTION idgen_internal.query_each(tables oid[], query text) RETURNS SETOF bigint[]
+CREATE OR REPLACE FUNCTION idgen_internal.query_each(tables oid[], query text)
+    RETURNS SETOF bigint[]
     LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE ROWS 10
 BEGIN ATOMIC
     SELECT idgen_internal.query_as_owner(
@@ -105,9 +101,9 @@ COMMENT ON FUNCTION idgen_internal.invert_default IS
 CREATE OR REPLACE VIEW idgen_internal.filled_columns AS
 WITH draws AS MATERIALIZED (
     SELECT DISTINCT d.classid, d.objid, d.objsubid, d.kind, d.name, d.is_whole AND
-           p.proname <> 'short_code' AS holds_id
-    FROM idgen.defaults() d JOIN pg_catalog.pg_proc p ON p.oid = d.function
-    WHERE d.kind <> 'key' AND p.proname IN ('segment_next', 'snowflake_nextval', 'short_code')),
+           d.own_name <> 'short_code' AS holds_id
+    FROM idgen_internal.defaults() d
+    WHERE d.kind <> 'key' AND d.own_name IN ('segment_next', 'snowflake_nextval', 'short_code')),
 columns AS (
     SELECT d.objid AS relid, d.objsubid AS attnum, d.kind, d.name, d.holds_id,
            e.adbin AS expression
@@ -134,28 +130,28 @@ COMMENT ON VIEW idgen_internal.filled_columns IS
 GRANT SELECT ON idgen_internal.filled_columns TO PUBLIC;
 -- }
 
-CREATE OR REPLACE FUNCTION idgen_internal.highest_that_fits(filled idgen_internal.filled_columns) RETURNS float8
+CREATE OR REPLACE FUNCTION idgen_internal.highest_that_fits(filled idgen_internal.filled_columns)
+    RETURNS float8
     LANGUAGE sql STABLE PARALLEL SAFE
     RETURN greatest(1, least(1e19, CASE
         WHEN (filled).holds_id THEN
-            least(1e19, idgen_internal.highest_of_type((filled).type_id, (filled).type_modifier))::float8
+            least(1e19, idgen_internal.highest_of_type((filled).type_id,
+                                                       (filled).type_modifier))::float8
         ELSE (filled).capacity - 1 END));
 COMMENT ON FUNCTION idgen_internal.highest_that_fits IS
     'the highest ID that a column''s type, mask or short code can hold';
 
 -- Someone who may not advance a generator can still find that there is no need to.
-CREATE OR REPLACE FUNCTION idgen_internal.require_passed(kind text, name text, past bigint) RETURNS void
+CREATE OR REPLACE FUNCTION idgen_internal.require_passed(kind text, name text, past bigint)
+    RETURNS void
     LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    IF has_sequence_privilege(idgen.counter(kind, name), 'USAGE') THEN
-        -- The status of a Snowflake generator has only its mark, which is above its next ID.
-        IF past <= (CASE kind WHEN 'segment' THEN (idgen_internal.segment_state(name)).last_id
-                              ELSE @extschema@.snowflake_nextval(name) END) THEN
-            RETURN;
-        END IF;
+    IF past <= idgen_internal.passed_id(kind, name) THEN
+        RETURN;
     END IF;
     RAISE insufficient_privilege USING MESSAGE =
-        format('must be owner of %s to advance it past %s', idgen_internal.describe(kind, name), past);
+        format('must be owner of %s to advance it past %s', idgen_internal.describe(kind, name),
+               past);
 END
 $$;
 COMMENT ON FUNCTION idgen_internal.require_passed IS

@@ -3,7 +3,8 @@
 -- Plain sequences on several servers
 --
 
-CREATE OR REPLACE FUNCTION idgen.interleave(sequence regclass, delta bigint, remainder bigint) RETURNS bigint
+CREATE OR REPLACE FUNCTION idgen.interleave(sequence regclass, delta bigint, remainder bigint)
+    RETURNS bigint
     LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     options pg_sequence;

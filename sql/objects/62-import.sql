@@ -4,7 +4,8 @@
 --
 
 -- Spellings are compared by their letters and digits, so "BIZ_TAG", "Biz Tag" and "bizTag" are one.
-CREATE OR REPLACE FUNCTION idgen_internal.import_column(from_table regclass, wanted text, is_required boolean)
+CREATE OR REPLACE FUNCTION idgen_internal.import_column(
+    from_table regclass, wanted text, is_required boolean)
     RETURNS text
     LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -42,7 +43,8 @@ COMMENT ON FUNCTION idgen_internal.import_column IS
     'SQL that reads a column of a Leaf or TinyID table as text, or null if it is absent';
 
 -- An exponent is refused: a spreadsheet or a floating-point type has dropped digits by then.
-CREATE OR REPLACE FUNCTION idgen_internal.import_number(tag text, column_name text, value text, lowest int)
+CREATE OR REPLACE FUNCTION idgen_internal.import_number(
+    tag text, column_name text, value text, lowest int)
     RETURNS bigint
     LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -101,7 +103,8 @@ BEGIN
         IF given.tag IS NULL THEN
             RAISE null_value_not_allowed USING
                 MESSAGE = format('%s has a row with no %s', from_table, tag_column),
-                DETAIL = format('Its max_id is %s.', coalesce(idgen_internal.shorten(given.max_id), 'null'));
+                DETAIL = format('Its max_id is %s.',
+                                coalesce(idgen_internal.shorten(given.max_id), 'null'));
         END IF;
         tag := given.tag;
         description := given.description;
@@ -110,10 +113,12 @@ BEGIN
         step := idgen_internal.import_number(tag, 'step', given.step, 1);
         delta := coalesce(new_delta, idgen_internal.import_number(tag, 'delta', given.delta, 1));
         remainder :=
-            coalesce(new_remainder, idgen_internal.import_number(tag, 'remainder', given.remainder, 0));
+            coalesce(new_remainder,
+                     idgen_internal.import_number(tag, 'remainder', given.remainder, 0));
         IF remainder >= delta THEN
             RAISE invalid_parameter_value USING
-                MESSAGE = format('invalid remainder for "%s": %s', idgen_internal.shorten(tag), remainder),
+                MESSAGE = format('invalid remainder for "%s": %s', idgen_internal.shorten(tag),
+                                 remainder),
                 DETAIL = format('It must be below delta, which is %s.', delta);
         END IF;
         -- TinyID's step is the width of a range, and ours counts its IDs.
@@ -171,11 +176,13 @@ BEGIN
         created := entry.counter IS NULL;
         IF entry.versions > 1 THEN
             RAISE unique_violation USING MESSAGE =
-                    format('%s has conflicting rows for "%s"', from_table, idgen_internal.shorten(biz_tag)),
+                    format('%s has conflicting rows for "%s"', from_table,
+                           idgen_internal.shorten(biz_tag)),
                 HINT = 'Keep the one with the highest max_id.';
         ELSIF entry.last_id >= 9223372036854775807 - headroom THEN
             RAISE numeric_value_out_of_range USING MESSAGE = format(
-                'no ID is left for "%s" above its max_id and the headroom', idgen_internal.shorten(biz_tag));
+                'no ID is left for "%s" above its max_id and the headroom',
+                idgen_internal.shorten(biz_tag));
         END IF;
         past := entry.last_id + headroom;
 
@@ -185,7 +192,8 @@ BEGIN
                 remainder => entry.remainder, description => entry.description);
         ELSIF NOT idgen_internal.may_advance(entry.counter) THEN
             RAISE insufficient_privilege USING
-                MESSAGE = format('must be owner of %s', idgen_internal.describe('segment', biz_tag));
+                MESSAGE = format('must be owner of %s',
+                                 idgen_internal.describe('segment', biz_tag));
         ELSIF delta <> entry.old_delta OR remainder <> entry.old_remainder THEN
             -- Keeping the tag's would collide with other servers, and taking ours undo an alter.
             RAISE object_not_in_prerequisite_state USING
@@ -197,7 +205,8 @@ BEGIN
             IF entry.delta > 1
                AND (entry.delta, entry.remainder) <> (entry.old_delta, entry.old_remainder) THEN
                 RAISE WARNING '% keeps its delta % and remainder %, which are not the table''s',
-                    idgen_internal.describe('segment', biz_tag), entry.old_delta, entry.old_remainder;
+                    idgen_internal.describe('segment', biz_tag), entry.old_delta,
+                    entry.old_remainder;
             END IF;
             old_tags := old_tags || biz_tag;
             old_pasts := old_pasts || past;

@@ -3,7 +3,8 @@
 -- Moving generators forward after a load, a failover or a restore
 --
 
-CREATE OR REPLACE FUNCTION idgen_internal.highest_stored(filled idgen_internal.filled_columns) RETURNS bigint
+CREATE OR REPLACE FUNCTION idgen_internal.highest_stored(filled idgen_internal.filled_columns)
+    RETURNS bigint
     LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE
     SET search_path = pg_catalog, pg_temp SET row_security = off AS $$
 DECLARE
@@ -28,7 +29,8 @@ BEGIN
        AND (SELECT relkind = 'r' FROM pg_class WHERE oid = filled.relation) THEN
         tables := ARRAY(
             SELECT unnest(tables) EXCEPT
-            SELECT relation::oid FROM idgen_internal.filled_columns WHERE column_name = filled.column_name
+            SELECT relation::oid FROM idgen_internal.filled_columns
+            WHERE column_name = filled.column_name
             GROUP BY relation HAVING NOT bool_or((kind, name) = (filled.kind, filled.name)));
     END IF;
     IF NOT filled.is_permuted THEN
@@ -58,15 +60,14 @@ END
 $$;
 COMMENT ON FUNCTION idgen_internal.highest_stored IS 'the highest ID in a column';
 
-CREATE OR REPLACE FUNCTION idgen_internal.advance_past(kind text, name text, past bigint) RETURNS void
+CREATE OR REPLACE FUNCTION idgen_internal.advance_past(kind text, name text, past bigint)
+    RETURNS void
     LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    IF NOT idgen_internal.may_advance(idgen.counter(kind, name)) THEN
-        PERFORM idgen_internal.require_passed(kind, name, past);
-    ELSIF kind = 'segment' THEN
-        PERFORM @extschema@.segment_advance(name, past);
+    IF idgen_internal.may_advance(idgen.counter(kind, name)) THEN
+        PERFORM idgen_internal.advance(kind, name, past, false);
     ELSE
-        PERFORM @extschema@.snowflake_advance(name, past, false);
+        PERFORM idgen_internal.require_passed(kind, name, past);
     END IF;
 END
 $$;
@@ -132,38 +133,20 @@ $$;
 COMMENT ON FUNCTION idgen.resync IS
     'advance every generator past the values stored in the columns that default to it';
 
--- The last ID of the tick that is `duration` after the mark or the clock. Null once it has expired.
-CREATE OR REPLACE FUNCTION idgen_internal.skip_target(status idgen.snowflake_status, duration interval) RETURNS bigint
-    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    mark bigint := greatest(status.mark, 0);
-    marked_at timestamptz := @extschema@.snowflake_timestamp(mark, status.layout);
-    end_of_tick bigint := @extschema@.snowflake_max(marked_at, status.layout);
-    target timestamptz := greatest(marked_at, clock_timestamp()) + duration;
-BEGIN
-    IF clock_timestamp() >= status.expires_at THEN
-        RETURN NULL;
-    ELSIF target >= status.expires_at THEN
-        RAISE datetime_field_overflow USING
-            MESSAGE = format('cannot skip %s ahead by %s',
-                             idgen_internal.describe('snowflake', status.generator), duration),
-            DETAIL = format('Its layout ends at %s.', status.expires_at);
-    END IF;
-    -- snowflake_max() leaves the rollbacks field, above the time, at zero; keep the mark's.
-    RETURN @extschema@.snowflake_max(target, status.layout) | (mark & ~end_of_tick);
-END
-$$;
-COMMENT ON FUNCTION idgen_internal.skip_target IS 'where skip_ahead takes a Snowflake generator';
+CREATE OR REPLACE FUNCTION idgen_internal.skip_target(
+    kind text, name text, ids bigint, duration interval, OUT past bigint, OUT exhausts boolean)
+    AS 'MODULE_PATHNAME', 'idgen_skip_target' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION idgen_internal.skip_target IS
+    'where skip_ahead takes a generator, or null if it leaves it alone';
 
 CREATE OR REPLACE FUNCTION idgen.skip_ahead(ids bigint = 0, duration interval = '0 s')
     RETURNS TABLE (kind text, name text, past bigint)
     LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    move record;
-    kinds text[] := '{}';
-    names text[] := '{}';
-    pasts bigint[] := '{}';
-    exhausted text[] := '{}';
+    kinds text[];
+    names text[];
+    pasts bigint[];
+    exhausted text[];
 BEGIN
     PERFORM idgen_internal.require_arguments(jsonb_build_object('ids', ids, 'duration', duration));
     IF ids < 0 THEN
@@ -174,47 +157,19 @@ BEGIN
     END IF;
 
     -- An advance cannot be taken back, so check every generator before any moves.
-    FOR move IN
-        SELECT 'segment' AS kind, d.biz_tag AS name, d.counter, d.max_value,
-               s.max_id + ids::numeric * d.delta AS past
-        FROM idgen.segment_definitions d, idgen_internal.segment_state(d.biz_tag) s
-        WHERE ids > 0 AND d.source IS NULL
-          AND (s.max_id <= 9223372036854775807 - d.delta) IS NOT FALSE
-        UNION ALL
-        SELECT 'snowflake', s.generator, s.counter, NULL, idgen_internal.skip_target(s, duration)
-        FROM idgen.snowflake_status s
-        -- Who owns only tags can skip those.
-        WHERE duration > '0 s' OR idgen_internal.may_advance(s.counter)
-        ORDER BY 1, 2
-    LOOP
-        IF NOT idgen_internal.may_advance(move.counter) THEN
-            RAISE insufficient_privilege USING
-                MESSAGE = format('must be owner of %s', idgen_internal.describe(move.kind, move.name)),
-                HINT = 'Nothing was advanced. Run this as a superuser, or a member of every owner.';
-        ELSIF move.past > 9223372036854775807 THEN
-            RAISE numeric_value_out_of_range USING
-                MESSAGE = format('cannot skip %s IDs of %s', ids,
-                                 idgen_internal.describe(move.kind, move.name)),
-                DETAIL = 'That is beyond the range of type bigint.';
-        ELSIF move.past >= move.max_value THEN
-            exhausted := exhausted || move.name;
-        END IF;
-        CONTINUE WHEN move.past IS NULL;
-        kinds := kinds || move.kind;
-        names := names || move.name;
-        pasts := pasts || move.past::bigint;
-    END LOOP;
+    SELECT array_agg(g.kind), array_agg(g.name), array_agg(t.past),
+           array_agg(idgen_internal.describe(g.kind, g.name)) FILTER (WHERE t.exhausts)
+    INTO kinds, names, pasts, exhausted
+    FROM (SELECT * FROM idgen.generators ORDER BY 1, 2) g,
+         idgen_internal.skip_target(g.kind, g.name, ids, duration) t
+    WHERE t.past IS NOT NULL;
 
     FOR kind, name, past IN SELECT * FROM unnest(kinds, names, pasts) LOOP
-        IF kind = 'segment' THEN
-            PERFORM @extschema@.segment_advance(name, past);
-        ELSE
-            PERFORM @extschema@.snowflake_advance(name, past, true);
-        END IF;
+        PERFORM idgen_internal.advance(kind, name, past, true);
         RETURN NEXT;
     END LOOP;
-    FOREACH name IN ARRAY exhausted LOOP
-        RAISE WARNING '% has no ID left up to its max_value', idgen_internal.describe('segment', name)
+    FOR name IN SELECT unnest(exhausted) LOOP
+        RAISE WARNING '% has no ID left up to its max_value', name
             USING HINT = 'Raise max_value with segment_alter().';
     END LOOP;
 END

@@ -67,18 +67,21 @@ BEGIN ATOMIC
             WHERE c.contype = 'f' AND c.confrelid = r.relid) n)
     SELECT a FROM related r
     JOIN pg_catalog.pg_attribute a ON (a.attrelid, a.attname) = (r.relid, r.name)
-    WHERE idgen_internal.highest_of_type(a.atttypid, a.atttypmod) < least(needed, 9223372036854775807);
+    WHERE idgen_internal.highest_of_type(a.atttypid, a.atttypmod)
+          < least(needed, 9223372036854775807);
 END;
 COMMENT ON FUNCTION idgen_internal.narrow_columns IS 'the columns that a conversion has to widen';
 
-CREATE OR REPLACE FUNCTION idgen_internal.plan_widening(target pg_attribute, needed numeric, warn boolean)
+CREATE OR REPLACE FUNCTION idgen_internal.plan_widening(
+    target pg_attribute, needed numeric, warn boolean)
     RETURNS SETOF text
     LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     narrow record;
 BEGIN
     FOR narrow IN
-        SELECT a.attrelid::regclass AS relation, a.attname, idgen_internal.widening_obstacle(a) AS obstacle
+        SELECT a.attrelid::regclass AS relation, a.attname,
+               idgen_internal.widening_obstacle(a) AS obstacle
         FROM idgen_internal.narrow_columns(target, needed) a ORDER BY a.attrelid, a.attnum
     LOOP
         IF NOT idgen_internal.owns(narrow.relation) THEN

@@ -3,11 +3,13 @@
 -- The sequence behind a serial or identity column, for convert_column
 --
 
-CREATE OR REPLACE FUNCTION idgen_internal.sequence_obstacle(target pg_attribute, sequence regclass, own_default text)
+CREATE OR REPLACE FUNCTION idgen_internal.sequence_obstacle(
+    target pg_attribute, sequence regclass, own_default text)
     RETURNS text LANGUAGE sql STABLE PARALLEL SAFE
 BEGIN ATOMIC
     WITH children AS (
-        SELECT a.attrelid, a.attnum FROM idgen_internal.table_family((target).attrelid::regclass) relid
+        SELECT a.attrelid, a.attnum
+        FROM idgen_internal.table_family((target).attrelid::regclass) relid
         JOIN pg_attribute a ON (a.attrelid, a.attname) = (relid, (target).attname)
         WHERE relid <> (target).attrelid)
     SELECT min(obstacle COLLATE "C") FROM (
@@ -64,7 +66,8 @@ END
 $$;
 COMMENT ON FUNCTION idgen_internal.column_sequence IS 'the sequence that fills a column';
 
-CREATE OR REPLACE FUNCTION idgen_internal.role_name(role oid) RETURNS text LANGUAGE sql STABLE STRICT PARALLEL SAFE
+CREATE OR REPLACE FUNCTION idgen_internal.role_name(role oid) RETURNS text
+    LANGUAGE sql STABLE STRICT PARALLEL SAFE
     RETURN CASE role WHEN 0 THEN 'public' ELSE pg_get_userbyid(role)::text END;
 COMMENT ON FUNCTION idgen_internal.role_name IS 'the name of a grantee';
 
@@ -106,7 +109,8 @@ COMMENT ON FUNCTION idgen_internal.plan_drop_identity IS
 
 -- A serial column needs a right on its sequence. An identity column needs none, so there it is
 -- whoever may insert: into the table, a child, or a view of either.
-CREATE OR REPLACE FUNCTION idgen_internal.inserting_roles(target pg_attribute, sequence regclass) RETURNS SETOF oid
+CREATE OR REPLACE FUNCTION idgen_internal.inserting_roles(target pg_attribute, sequence regclass)
+    RETURNS SETOF oid
     LANGUAGE sql STABLE PARALLEL SAFE ROWS 10
 BEGIN ATOMIC
     WITH RECURSIVE doors(relid) AS (

@@ -14,7 +14,8 @@ DECLARE
 BEGIN
     IF NOT has_schema_privilege('idgen', 'CREATE') THEN
         RAISE insufficient_privilege USING
-            MESSAGE = format('permission denied to create %s', idgen_internal.describe('segment', tag)),
+            MESSAGE = format('permission denied to create %s',
+                             idgen_internal.describe('segment', tag)),
             HINT = format('The database''s owner can run GRANT CREATE ON SCHEMA idgen TO %I.',
                           current_user);
     END IF;
@@ -41,17 +42,20 @@ DECLARE
         (SELECT min(format('It also fills column %s.%I, which cannot hold such IDs.',
                            f.relation, f.column_name) COLLATE "C")
          FROM idgen_internal.filled_columns f
-         WHERE (f.kind, f.name) = ('segment', tag) AND idgen_internal.highest_that_fits(f) <= past));
+         WHERE (f.kind, f.name) = ('segment', tag)
+           AND idgen_internal.highest_that_fits(f) <= past));
 BEGIN
     IF obstacle IS NOT NULL THEN
         RAISE sequence_generator_limit_exceeded USING DETAIL = obstacle,
-            MESSAGE = format('%s has no room above %s', idgen_internal.describe('segment', tag), past);
+            MESSAGE = format('%s has no room above %s', idgen_internal.describe('segment', tag),
+                             past);
     END IF;
 END
 $$;
 COMMENT ON FUNCTION idgen_internal.require_room IS 'refuse an advance that would use up a tag';
 
-CREATE OR REPLACE FUNCTION idgen_internal.plan_advance(kind text, name text, past bigint) RETURNS SETOF text
+CREATE OR REPLACE FUNCTION idgen_internal.plan_advance(kind text, name text, past bigint)
+    RETURNS SETOF text
     LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF NOT idgen_internal.may_advance(idgen.counter(kind, name)) THEN
@@ -78,7 +82,8 @@ END
 $$;
 COMMENT ON FUNCTION idgen_internal.plan_advance IS 'statements that move a generator past an ID';
 
-CREATE OR REPLACE FUNCTION idgen_internal.warn_of_conversion(target pg_attribute, sequence regclass) RETURNS void
+CREATE OR REPLACE FUNCTION idgen_internal.warn_of_conversion(target pg_attribute, sequence regclass)
+    RETURNS void
     LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     others text := (
@@ -102,7 +107,8 @@ END
 $$;
 COMMENT ON FUNCTION idgen_internal.warn_of_conversion IS 'warn of what a conversion cannot keep';
 
-CREATE OR REPLACE FUNCTION idgen_internal.plan_conversion(target pg_attribute, kind text, name text, warn boolean)
+CREATE OR REPLACE FUNCTION idgen_internal.plan_conversion(
+    target pg_attribute, kind text, name text, warn boolean)
     RETURNS SETOF text
     LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE
     SET search_path = pg_catalog, pg_temp SET row_security = off AS $$
@@ -144,14 +150,16 @@ BEGIN
 
     RETURN QUERY
     SELECT format('SELECT %s.%s_grant(%L::text, %L::text)', '@extschema@', kind, name, grantee)
-    FROM idgen_internal.inserting_roles(target, sequence) role, idgen_internal.role_name(role) grantee
+    FROM idgen_internal.inserting_roles(target, sequence) role,
+         idgen_internal.role_name(role) grantee
     WHERE CASE WHEN counter IS NULL THEN grantee <> current_user
                ELSE NOT has_sequence_privilege(grantee::name, counter, 'USAGE') END
     ORDER BY grantee COLLATE "C";
 
     IF target.attidentity <> '' THEN
         RETURN QUERY
-        SELECT idgen_internal.plan_drop_identity(target, sequence, state.last_value, state.is_called);
+        SELECT idgen_internal.plan_drop_identity(target, sequence, state.last_value,
+                                                 state.is_called);
     END IF;
     -- A tag leaves an integer column as it is until 80% of it is used. A smallint is too small for
     -- the IDs that restarts skip.
@@ -169,7 +177,8 @@ END
 $$;
 COMMENT ON FUNCTION idgen_internal.plan_conversion IS 'the statements of convert_column';
 
-CREATE OR REPLACE FUNCTION idgen_internal.convertible_column(table_name regclass, column_name text) RETURNS pg_attribute
+CREATE OR REPLACE FUNCTION idgen_internal.convertible_column(table_name regclass, column_name text)
+    RETURNS pg_attribute
     LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     target pg_attribute;
@@ -178,7 +187,8 @@ BEGIN
     WHERE attrelid = table_name AND attname = column_name::name AND attnum > 0 AND NOT attisdropped;
     IF NOT FOUND THEN
         RAISE undefined_column USING MESSAGE = format(
-            'column "%s" of table %s does not exist', idgen_internal.shorten(column_name), table_name);
+            'column "%s" of table %s does not exist', idgen_internal.shorten(column_name),
+            table_name);
     ELSIF target.attinhcount > 0 THEN
         RAISE feature_not_supported USING
             MESSAGE = format('cannot convert inherited column %s.%I', table_name, target.attname),
@@ -227,7 +237,8 @@ BEGIN
         generator := coalesce(generator, 'default');
         PERFORM @extschema@.snowflake_layout(generator);  -- refuses one that does not exist
     ELSIF generator IS NULL THEN
-        PERFORM idgen_internal.column_sequence(target);  -- a second run should hear that, not of the tag
+        -- A second run should hear that, not of the tag.
+        PERFORM idgen_internal.column_sequence(target);
         generator := (SELECT relname FROM pg_class WHERE oid = table_name) || '.' || target.attname;
         IF idgen.counter(kind, generator) IS NOT NULL THEN
             RAISE duplicate_object USING
@@ -237,7 +248,8 @@ BEGIN
     END IF;
 
     RETURN NEXT locking || ';';
-    FOREACH statement IN ARRAY ARRAY(SELECT idgen_internal.plan_conversion(target, kind, generator, dry_run))
+    FOREACH statement IN ARRAY ARRAY(
+        SELECT idgen_internal.plan_conversion(target, kind, generator, dry_run))
     LOOP
         IF NOT dry_run THEN
             EXECUTE statement;

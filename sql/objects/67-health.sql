@@ -75,7 +75,8 @@ CREATE OR REPLACE FUNCTION idgen_internal.check_segments() RETURNS SETOF idgen_i
     LANGUAGE sql VOLATILE PARALLEL UNSAFE
 BEGIN ATOMIC
     WITH tags AS MATERIALIZED (
-        SELECT * FROM idgen.segment_status WHERE counter NOT IN (SELECT idgen_internal.locked_counters()))
+        SELECT * FROM idgen.segment_status
+        WHERE counter NOT IN (SELECT idgen_internal.locked_counters()))
     SELECT CASE WHEN share_used < 1 THEN 'warning' ELSE 'error' END,
            idgen_internal.describe('segment', biz_tag),
            format('it has used %s%% of its range', floor(100 * share_used)),
@@ -90,7 +91,8 @@ BEGIN ATOMIC
     UNION ALL
     SELECT CASE WHEN t.max_id < room.highest THEN 'warning' ELSE 'error' END,
            format('column %s.%I', f.relation, f.column_name),
-           format('%s has reserved %s%% of the IDs that fit it', idgen_internal.describe(f.kind, f.name),
+           format('%s has reserved %s%% of the IDs that fit it',
+                  idgen_internal.describe(f.kind, f.name),
                   floor(least(100 * t.max_id::float8 / room.highest, 100))),
            CASE WHEN f.holds_id THEN 'Widen the column, and those that refer to it, to bigint.'
                 ELSE 'Give its default longer codes or more bits.' END
@@ -108,10 +110,6 @@ BEGIN ATOMIC
         SELECT c.relname, c.oid IN (SELECT idgen_internal.locked_counters()) AS is_locked, c.oid
         FROM pg_catalog.pg_class c
         WHERE c.relnamespace = 'idgen'::regnamespace AND c.relkind = 'r'),
-    defined(kind, name) AS (
-        SELECT 'segment', biz_tag FROM idgen.segment_definitions
-        UNION ALL
-        SELECT 'snowflake', generator FROM idgen.snowflake_definitions),
     faults AS (
         SELECT d.*, CASE
             WHEN length(d.name) NOT BETWEEN 1 AND 128 THEN 'does not exist'
@@ -124,7 +122,7 @@ BEGIN ATOMIC
             WHEN idgen.counter(d.kind, d.name) IS NULL THEN 'does not exist'
             ELSE 'has no definition' END AS fault
         FROM (SELECT DISTINCT classid, objid, objsubid, kind, name FROM idgen.defaults()) d
-        WHERE NOT EXISTS (SELECT FROM defined WHERE (kind, name) = (d.kind, d.name)))
+        WHERE NOT EXISTS (SELECT FROM idgen.generators WHERE (kind, name) = (d.kind, d.name)))
     SELECT 'error',
            CASE WHEN a.attname IS NULL THEN format('domain %s', objid::regtype)
                 ELSE format('column %s.%I', objid::regclass, a.attname) END,

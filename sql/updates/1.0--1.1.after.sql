@@ -13,7 +13,8 @@ BEGIN
         FROM pg_proc p JOIN pg_depend d ON (d.classid, d.objid) = ('pg_proc'::regclass, p.oid)
         WHERE p.pronamespace = 'idgen'::regnamespace AND d.deptype = 'e'
           AND d.refobjid = (SELECT oid FROM pg_extension WHERE extname = 'pg_idgen')
-          AND obj_description(p.oid, 'pg_proc') LIKE 'internal:%' AND p.proname <> 'invert_default');
+          AND obj_description(p.oid, 'pg_proc') LIKE 'internal:%'
+          AND p.proname <> 'invert_default');
 END
 $$;
 DROP VIEW idgen.filled_columns;

@@ -10,8 +10,9 @@ namespace {
 struct Mention {
     ObjectAddress holder;
     ObjectName object;
-    Oid function;
-    bool is_whole;  // the call is the whole default, apart from casts
+    Oid called;
+    std::string_view function;  // its name in the extension
+    bool is_whole;              // the call is the whole default, apart from casts
 };
 
 struct Search {
@@ -30,7 +31,7 @@ void inspect_call(const OwnCall& call, bool is_whole, Search& search) {
         if (kind != kKinds.end() && name.has_value()) {
             const ObjectName object{static_cast<Kind>(kind - kKinds.begin()), *name};
             auto* mention = new (palloc(sizeof(Mention)))
-                Mention{search.holder, object, call.function, is_whole};
+                Mention{search.holder, object, call.called, call.name, is_whole};
             search.mentions = lappend(search.mentions, mention);
         }
     }
@@ -101,27 +102,17 @@ const char* describe_default_that_names(ObjectName object) {
 }
 
 IDGEN_FUNCTION(idgen_defaults) {
-    if (SRF_IS_FIRSTCALL()) {
-        FuncCallContext* first = SRF_FIRSTCALL_INIT();
-        MemoryContext caller = MemoryContextSwitchTo(first->multi_call_memory_ctx);
-        first->tuple_desc = result_row_type(fcinfo);
-        first->user_fctx = find_mentions();
-        MemoryContextSwitchTo(caller);
+    const ResultSet result(fcinfo);
+    const List* mentions = find_mentions();
+    for (int i = 0; i < list_length(mentions); ++i) {
+        const auto* mention = static_cast<const Mention*>(list_nth(mentions, i));
+        result.add(
+            {ObjectIdGetDatum(mention->holder.classId), ObjectIdGetDatum(mention->holder.objectId),
+             Int32GetDatum(mention->holder.objectSubId), text_datum(mention->object.info().name),
+             text_datum(mention->object.name), ObjectIdGetDatum(mention->called),
+             BoolGetDatum(mention->is_whole), text_datum(mention->function)});
     }
-    FuncCallContext* call = SRF_PERCALL_SETUP();
-    const auto* mentions = static_cast<const List*>(call->user_fctx);
-    const auto index = static_cast<int>(call->call_cntr);
-    if (index >= list_length(mentions)) {
-        SRF_RETURN_DONE(call);
-    }
-    const auto* mention = static_cast<const Mention*>(list_nth(mentions, index));
-    const Datum row = form_row(
-        call->tuple_desc,
-        {ObjectIdGetDatum(mention->holder.classId), ObjectIdGetDatum(mention->holder.objectId),
-         Int32GetDatum(mention->holder.objectSubId), text_datum(mention->object.info().name),
-         text_datum(mention->object.name), ObjectIdGetDatum(mention->function),
-         BoolGetDatum(mention->is_whole)});
-    SRF_RETURN_NEXT(call, row);
+    return 0;
 }
 
 }  // namespace idgen

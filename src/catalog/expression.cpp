@@ -3,6 +3,44 @@
 #include "server/datum.h"
 
 namespace idgen {
+namespace {
+
+bool is_member(Oid function) {
+    return getExtensionOfObject(ProcedureRelationId, function) ==
+           get_extension_oid("pg_idgen", false);
+}
+
+PGFunction address_of(Oid function) {
+    FmgrInfo info;
+    fmgr_info(function, &info);
+    return info.fn_addr;
+}
+
+// The extension's function that has the same C code, or InvalidOid. Those that name a generator or
+// a key have the same name in C as in SQL.
+Oid find_original(HeapTuple alias) {
+    const auto* form = reinterpret_cast<Form_pg_proc>(GETSTRUCT(alias));
+    if (form->prolang != ClanguageId) {
+        return InvalidOid;
+    }
+    bool is_null = false;
+    const char* symbol =
+        TextDatumGetCString(SysCacheGetAttr(PROCOID, alias, Anum_pg_proc_prosrc, &is_null));
+    CatCList* namesakes = SearchSysCacheList1(PROCNAMEARGSNSP, CStringGetDatum(symbol));
+    Oid original = InvalidOid;
+    for (int i = 0; i < namesakes->n_members; ++i) {
+        const auto* other =
+            reinterpret_cast<Form_pg_proc>(GETSTRUCT(&namesakes->members[i]->tuple));
+        if (other->pronargs == form->pronargs && is_member(other->oid) &&
+            address_of(other->oid) == address_of(form->oid)) {
+            original = other->oid;
+        }
+    }
+    ReleaseSysCacheList(namesakes);
+    return original;
+}
+
+}  // namespace
 
 const Node* strip_casts(const Node* node) {
     for (;;) {
@@ -61,12 +99,16 @@ std::optional<int64> literal_number(const Node* node) {
 
 std::optional<OwnCall> as_own_call(const Node* node) {
     const auto* call = reinterpret_cast<const FuncExpr*>(node);
-    if (!IsA(node, FuncExpr) || call->funcid < FirstNormalObjectId ||
-        getExtensionOfObject(ProcedureRelationId, call->funcid) !=
-            get_extension_oid("pg_idgen", false)) {
+    if (!IsA(node, FuncExpr) || call->funcid < FirstNormalObjectId) {
         return std::nullopt;
     }
-    HeapTuple function = SearchSysCache1(PROCOID, ObjectIdGetDatum(call->funcid));
+    HeapTuple called = SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(call->funcid));
+    if (!HeapTupleIsValid(called)) {
+        return std::nullopt;
+    }
+    const Oid own = is_member(call->funcid) ? call->funcid : find_original(called);
+    HeapTuple function =
+        OidIsValid(own) ? SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(own)) : nullptr;
     if (!HeapTupleIsValid(function)) {
         return std::nullopt;
     }
@@ -74,12 +116,9 @@ std::optional<OwnCall> as_own_call(const Node* node) {
     char** names = nullptr;
     char* modes = nullptr;
     get_func_arg_info(function, &types, &names, &modes);
-    const OwnCall found{
-        call->funcid,
-        pstrdup(NameStr(reinterpret_cast<Form_pg_proc>(GETSTRUCT(function))->proname)),
-        expand_function_arguments(call->args, false, call->funcresulttype, function), names};
-    ReleaseSysCache(function);
-    return found;
+    return OwnCall{
+        call->funcid, own, NameStr(reinterpret_cast<Form_pg_proc>(GETSTRUCT(function))->proname),
+        expand_function_arguments(call->args, false, call->funcresulttype, called), names};
 }
 
 }  // namespace idgen

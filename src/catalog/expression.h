@@ -13,9 +13,11 @@ const Const* as_literal(const Node* node);
 std::optional<std::string_view> literal_text(const Node* node);
 std::optional<int64> literal_number(const Node* node);
 
-// A call of one of this extension's functions, with all its arguments in their declared order.
+// A call of one of this extension's functions, with all its arguments in their declared order. It
+// may go by another SQL name for the same C function.
 struct OwnCall {
-    Oid function;
+    Oid called;
+    Oid function;  // the extension's own, whose names follow
     std::string_view name;
     const List* arguments;
     char** argument_names;  // nullptr if they have none

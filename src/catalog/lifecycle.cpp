@@ -2,41 +2,15 @@
 
 #include "catalog/column_defaults.h"
 #include "server/datum.h"
+#include "server/subtransaction.h"
 
 namespace idgen {
 namespace {
 
-// Runs a CREATE command in a subtransaction. Returns false if it lost a race for the name.
-bool try_create(const char* command) {
-    MemoryContext context = CurrentMemoryContext;
-    ResourceOwner owner = CurrentResourceOwner;
-    volatile bool created = true;
-
-    BeginInternalSubTransaction(nullptr);
-    MemoryContextSwitchTo(context);
-    PG_TRY();
-    {
-        run_command(command);
-        ReleaseCurrentSubTransaction();
-    }
-    PG_CATCH();
-    {
-        MemoryContextSwitchTo(context);
-        ErrorData* error = CopyErrorData();
-        FlushErrorState();
-        RollbackAndReleaseCurrentSubTransaction();
-        if (error->sqlerrcode != ERRCODE_UNIQUE_VIOLATION &&
-            error->sqlerrcode != ERRCODE_DUPLICATE_TABLE &&
-            error->sqlerrcode != ERRCODE_DUPLICATE_OBJECT) {
-            CurrentResourceOwner = owner;
-            ReThrowError(error);
-        }
-        created = false;
-    }
-    PG_END_TRY();
-    MemoryContextSwitchTo(context);
-    CurrentResourceOwner = owner;
-    return created;
+// How CREATE fails when it loses a race for the name.
+bool is_name_taken(int sqlstate) {
+    return sqlstate == ERRCODE_UNIQUE_VIOLATION || sqlstate == ERRCODE_DUPLICATE_TABLE ||
+           sqlstate == ERRCODE_DUPLICATE_OBJECT;
 }
 
 const char* quoted_grantee(std::string_view grantee) {
@@ -56,7 +30,7 @@ const char* quoted_grantee(std::string_view grantee) {
 }
 
 void change_privilege(Kind kind, FunctionCallInfo fcinfo, const char* verb, const char* direction) {
-    const KindInfo& info = kKinds[static_cast<std::size_t>(kind)];
+    const KindInfo& info = kind_info(kind);
     const ObjectName object{kind, bytes_of(required_argument(fcinfo, 0, info.argument))};
     const char* grantee = quoted_grantee(bytes_of(required_argument(fcinfo, 1, "grantee")));
 
@@ -67,8 +41,7 @@ void change_privilege(Kind kind, FunctionCallInfo fcinfo, const char* verb, cons
     // GRANT itself only warns a grantee who has no grant option.
     if (pg_class_aclcheck(relation, GetUserId(), ACL_GRANT_OPTION_FOR(info.privilege)) !=
         ACLCHECK_OK) {
-        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-                errmsg("must be owner of %s", describe(object)));
+        report_not_owner(object);
     }
     // The lock queues concurrent grants, which would otherwise fail, and does not block draws.
     LockRelationOid(relation, ShareUpdateExclusiveLock);
@@ -91,7 +64,7 @@ bool create_object(ObjectName object, const char* command, bool if_not_exists) {
             run_command(command);
             return true;
         }
-        if (try_create(command)) {
+        if (try_in_subtransaction([&] { run_command(command); }, is_name_taken)) {
             return true;
         }
         AcceptInvalidationMessages();

@@ -21,12 +21,11 @@ void validate_name(ObjectName object) {
     }
 }
 
-void refuse_stranger(const RangeVar* /*name*/, Oid relation, Oid /*previous*/, void* argument) {
+void require_owner(const RangeVar* /*name*/, Oid relation, Oid /*previous*/, void* argument) {
     // The relation is not locked yet, so it may be gone; the lookup is then repeated.
     if (SearchSysCacheExists1(RELOID, ObjectIdGetDatum(relation)) &&
         !owns_relation(relation, GetUserId())) {
-        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-                errmsg("must be owner of %s", describe(*static_cast<ObjectName*>(argument))));
+        report_not_owner(*static_cast<ObjectName*>(argument));
     }
 }
 
@@ -109,7 +108,20 @@ Oid find_object(ObjectName object, LOCKMODE lock) {
 }
 
 Oid find_own_object(ObjectName object, LOCKMODE lock) {
-    return find(object, lock, refuse_stranger);
+    return find(object, lock, require_owner);
+}
+
+Oid find_counter(ObjectName object) {
+    if (!is_valid_name(object.name)) {
+        return InvalidOid;
+    }
+    const Oid counter = get_relname_relid(relation_name(object), get_namespace_oid(kSchema, false));
+    return get_rel_relkind(counter) == RELKIND_SEQUENCE ? counter : InvalidOid;
+}
+
+void report_not_owner(ObjectName object) {
+    ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+            errmsg("must be owner of %s", describe(object)));
 }
 
 void report_missing(ObjectName object) {
@@ -135,6 +147,20 @@ void run_command(const char* command) {
         elog(ERROR, "SPI_execute failed: %s", SPI_result_code_string(result));
     }
     SPI_finish();
+}
+
+IDGEN_FUNCTION(idgen_describe) {
+    return CStringGetTextDatum(describe(object_argument(fcinfo, 0)));
+}
+
+IDGEN_FUNCTION(idgen_counter) {
+    const ObjectName object = object_argument(fcinfo, 0);
+    validate_name(object);
+    const Oid counter = find_counter(object);
+    if (!OidIsValid(counter)) {
+        PG_RETURN_NULL();
+    }
+    PG_RETURN_OID(counter);
 }
 
 IDGEN_FUNCTION(idgen_relation_name) {

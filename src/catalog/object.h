@@ -25,15 +25,22 @@ inline constexpr std::array<KindInfo, 3> kKinds = {{
     {"key", "masking key", "key", "idgen.key_", "key_", RELKIND_RELATION, ACL_SELECT},
 }};
 
+inline const KindInfo& kind_info(Kind kind) {
+    return kKinds[static_cast<std::size_t>(kind)];
+}
+
 inline constexpr const char* kSchema = "idgen";
+inline constexpr const char* kBuiltInName = "default";
 
 struct ObjectName {
     Kind kind;
     std::string_view name;
 
-    [[nodiscard]] const KindInfo& info() const { return kKinds[static_cast<std::size_t>(kind)]; }
+    [[nodiscard]] const KindInfo& info() const { return kind_info(kind); }
     // The generator that comes with the extension, and is neither altered nor dropped.
-    [[nodiscard]] bool is_built_in() const { return kind == Kind::kSnowflake && name == "default"; }
+    [[nodiscard]] bool is_built_in() const {
+        return kind == Kind::kSnowflake && name == kBuiltInName;
+    }
 };
 
 bool is_valid_name(std::string_view name);
@@ -56,7 +63,11 @@ Oid find_object(ObjectName object, LOCKMODE lock);
 // The same for its owner; anyone else is refused before the lock is asked for.
 Oid find_own_object(ObjectName object, LOCKMODE lock);
 
+// A generator's counter, or InvalidOid. It takes no lock, and refuses no name.
+Oid find_counter(ObjectName object);
+
 [[noreturn]] void report_missing(ObjectName object);
+[[noreturn]] void report_not_owner(ObjectName object);
 
 // Refuses a current user who may not use the object.
 void require_right_to_use(ObjectName object, Oid relation);

@@ -1,10 +1,70 @@
 #include "generator/binding.h"
 
-#include "generator/counter.h"
-#include "generator/lookup.h"
+#include "generator/catalog.h"
+#include "generator/reservation.h"
+#include "server/roles.h"
 
 namespace idgen {
+
+std::uint64_t binding_epoch = 1;
+
 namespace {
+
+struct ByCounter {
+    Oid key;
+    Generator* generator;
+};
+
+HTAB* by_counter = nullptr;
+
+void unload(Generator& generator) {
+    generator.is_loaded = false;
+    generator.epoch = 0;
+}
+
+// Grants, drops and the catalogs' trigger all invalidate the counter's relation cache entry.
+void on_relation_change(Datum /*argument*/, Oid relation) {
+    if (OidIsValid(relation)) {
+        if (auto* entry =
+                static_cast<ByCounter*>(hash_search(by_counter, &relation, HASH_FIND, nullptr))) {
+            unload(*entry->generator);
+        }
+        return;
+    }
+    HASH_SEQ_STATUS scan;
+    hash_seq_init(&scan, by_counter);
+    while (auto* entry = static_cast<ByCounter*>(hash_seq_search(&scan))) {
+        unload(*entry->generator);
+    }
+}
+
+// What can fail comes before by_counter is set, so that the next call tries again.
+void start_watching() {
+    RegisterXactCallback([](XactEvent, void*) { unbind_all_generators(); }, nullptr);
+
+    constexpr long kInitialSize = 16;
+    HASHCTL options{};
+    options.keysize = sizeof(Oid);
+    options.entrysize = sizeof(ByCounter);
+    by_counter = hash_create("pg_idgen counters", kInitialSize, &options, HASH_ELEM | HASH_BLOBS);
+
+    CacheRegisterRelcacheCallback(on_relation_change, 0);
+    watch_roles([](Datum, int, uint32) { unbind_all_generators(); });
+}
+
+// From now on, a change to `counter`, and no longer to the one in its key, unloads `generator`.
+void watch_counter(Generator& generator, Oid counter) {
+    if (by_counter == nullptr) {
+        start_watching();
+    }
+    auto* entry = static_cast<ByCounter*>(
+        hash_search(by_counter, &generator.key.counter, HASH_FIND, nullptr));
+    if (entry != nullptr && entry->generator == &generator) {
+        hash_search(by_counter, &generator.key.counter, HASH_REMOVE, nullptr);
+    }
+    static_cast<ByCounter*>(hash_search(by_counter, &counter, HASH_ENTER, nullptr))->generator =
+        &generator;
+}
 
 // As with nextval(), the lock belongs to the top transaction, so it outlives a savepoint.
 Oid lock_counter(Generator& generator) {
@@ -41,17 +101,6 @@ void require_durable_counter(const Generator& generator) {
     relation_close(counter, NoLock);
 }
 
-Id known_counter(SharedState& state) {
-    return with_lock(state, [&] { return state.supply.reserved; });
-}
-
-// The log position tells of a restore that set the counter to the very value it had.
-bool was_set_by_another(SharedState& state, CounterValue found) {
-    return with_lock(state, [&] {
-        return found.value != state.supply.reserved || found.lsn > state.supply.reserved_lsn;
-    });
-}
-
 void attach(Generator& generator, const char* action) {
     // This also keeps states out of a standby, where the counter moves under them.
     if (XactReadOnly) {
@@ -66,13 +115,8 @@ void attach(Generator& generator, const char* action) {
     }
     require_durable_counter(generator);
     generator.state = &attach_state(generator.key);
-    generator.type->close_window(generator);
-
-    // A look at the counter once per transaction lets a restore's setval() take effect at once.
-    if (was_set_by_another(*generator.state, read_counter(generator.key.counter))) {
-        begin_reservation(generator, true);
-        end_reservation(generator);
-    }
+    generator.close_window();
+    follow_counter(generator);
 }
 
 }  // namespace
@@ -90,12 +134,7 @@ void load_generator(Generator& generator) {
     }
     watch_counter(generator, counter);
     generator.key = state_key(counter);
-    if (generator.object.is_built_in()) {
-        generator.type->load(generator, nullptr);
-    } else {
-        const Definition definition = read_definition(generator.object, counter);
-        generator.type->load(generator, &definition);
-    }
+    generator.load(read_definition(generator.object, counter));
     // Our lock kept the definition from changing, whatever invalidations came meanwhile.
     generator.is_loaded = true;
 }
@@ -119,82 +158,17 @@ void bind_to_draw(Generator& generator) {
 void bind_to_advance(Generator& generator) {
     generator.epoch = 0;
     load_generator(generator);
-    // The built-in counter belongs to the extension's owner, and the database's owner may set it.
-    const Oid counter = generator.key.counter;
-    if (!owns_relation(counter, GetUserId()) &&
-        !(generator.object.is_built_in() &&
-          pg_class_aclcheck(counter, GetUserId(), ACL_UPDATE) == ACLCHECK_OK)) {
-        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-                errmsg("must be owner of %s", describe(generator.object)));
+    if (!may_advance(generator.object, generator.key.counter)) {
+        report_not_owner(generator.object);
     }
     attach(generator, "advance");
 }
 
-Id current_value(Generator& generator) {
-    if (!generator.is_bound()) {
-        load_generator(generator);
-        require_right_to_use(generator.object, generator.key.counter);
-    }
-    if (generator.current == kNoId) {
-        ereport(
-            ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-            errmsg("currval of %s is not yet defined in this session", describe(generator.object)));
-    }
-    return generator.current;
-}
-
-bool begin_reservation(Generator& generator, bool wait) {
-    const Oid counter = generator.key.counter;
-    if (!lock_reservation(counter, wait)) {
-        return false;
-    }
-    SharedState& state = *generator.state;
-    const CounterValue found = read_counter(counter);
-    const Id known = known_counter(state);
-    if (found.value - generator.counter_slack > known) {
-        with_lock(state, [&] { state.supply.resume_at(found.value, found.lsn); });
-    } else if (found.value > known) {
-        with_lock(state, [&] { state.supply.note_counter(found.value, found.lsn); });
-    } else if (was_set_by_another(state, found)) {
-        // If it was set back, a crash now would repeat IDs.
-        const Lsn lsn = write_counter(counter, known);
-        with_lock(state, [&] {
-            state.supply.note_counter(known, lsn);
-            state.supply.ring.restamp(lsn);
-            // A restore has brought rows up to its value, and the ring may still hold their IDs.
-            if (found.value > state.supply.cursor.load()) {
-                state.supply.resume_at(known, lsn);
-            }
-            state.supply.floor.raise(found.value);
-        });
-    }
-    return true;
-}
-
-void end_reservation(Generator& generator) {
-    unlock_reservation(generator.key.counter);
-}
-
-Datum draw_batch(FunctionCallInfo fcinfo, GeneratorClass& type, int name_argument,
-                 int count_argument, Id (*draw)(Generator&)) {
-    if (SRF_IS_FIRSTCALL()) {
-        FuncCallContext* first = SRF_FIRSTCALL_INIT();
-        const int64 count = PG_GETARG_INT64(count_argument);
-        if (count < 0) {
-            ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                    errmsg("count must not be negative: %lld", static_cast<long long>(count)));
-        }
-        Generator& generator = find_generator(type, bytes_of(PG_GETARG_DATUM(name_argument)));
-        bind_to_draw(generator);
-        first->max_calls = count;
-        first->user_fctx = &generator;
-    }
-    FuncCallContext* call = SRF_PERCALL_SETUP();
-    if (call->call_cntr == call->max_calls) {
-        SRF_RETURN_DONE(call);
-    }
-    const Id id = draw(*static_cast<Generator*>(call->user_fctx));
-    SRF_RETURN_NEXT(call, Int64GetDatum(id));
+// The built-in counter belongs to the extension's owner, and the database's owner may set it.
+bool may_advance(ObjectName object, Oid counter) {
+    return owns_relation(counter, GetUserId()) ||
+           (object.is_built_in() &&
+            pg_class_aclcheck(counter, GetUserId(), ACL_UPDATE) == ACLCHECK_OK);
 }
 
 }  // namespace idgen

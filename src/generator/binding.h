@@ -1,4 +1,5 @@
-// What has to happen before a connection may use a generator's shared state.
+// What has to happen before a connection may use a generator's shared state, and hearing that it
+// has to happen again.
 #pragma once
 
 #include "generator/generator.h"
@@ -14,16 +15,6 @@ void bind_to_draw(Generator& generator);
 // Looks up the shared state for an owner who means to advance it.
 void bind_to_advance(Generator& generator);
 
-// The body of *_currval.
-Id current_value(Generator& generator);
-
-// Takes the reservation lock and brings the shared state in line with the counter.
-// Without `wait`, returns false if somebody else is reserving.
-bool begin_reservation(Generator& generator, bool wait);
-void end_reservation(Generator& generator);
-
-// The body of *_batch.
-Datum draw_batch(FunctionCallInfo fcinfo, GeneratorClass& type, int name_argument,
-                 int count_argument, Id (*draw)(Generator&));
+bool may_advance(ObjectName object, Oid counter);
 
 }  // namespace idgen

@@ -8,19 +8,26 @@
 
 namespace idgen {
 
-// The definition that a call spells out: each argument is named after its column. The other
-// columns are NULL.
-Definition definition_from_call(Kind kind, FunctionCallInfo fcinfo);
+// The definition that a call of *_create spells out: each argument is named after its option.
+Definition definition_from_call(const GeneratorKind& kind, FunctionCallInfo fcinfo);
 
 // The rest of *_create. The first ID of the new counter is at least `start`.
-void create_generator(Kind kind, const Definition& definition, std::int64_t start,
-                      FunctionCallInfo fcinfo);
+void create_generator(const Definition& definition, std::int64_t start, FunctionCallInfo fcinfo);
 
-// The bodies of *_alter and *_drop.
-void alter_generator(Kind kind, FunctionCallInfo fcinfo);
-void drop_generator(Kind kind, FunctionCallInfo fcinfo);
+// The bodies of *_alter and *_set. They return a definition with only the values that were given.
+Definition alter_generator(const GeneratorKind& kind, FunctionCallInfo fcinfo);
+Definition set_option(const GeneratorKind& kind, FunctionCallInfo fcinfo);
 
-// The body of the trigger. `accept` refuses a bad definition, and returns the one to store.
-Datum store_definition(Kind kind, FunctionCallInfo fcinfo, Definition (*accept)(const Definition&));
+// The body of *_drop.
+void drop_generator(const GeneratorKind& kind, FunctionCallInfo fcinfo);
+
+// For the owner. It waits for every transaction that has drawn, and keeps out new ones until the
+// change is committed and they can hear of it.
+Oid lock_to_alter(ObjectName object);
+
+[[noreturn]] void refuse_change(const Definition& definition, const Option& option);
+
+// The body of the trigger.
+Datum store_definition(FunctionCallInfo fcinfo);
 
 }  // namespace idgen

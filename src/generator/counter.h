@@ -14,14 +14,4 @@ struct CounterValue {
 // The caller holds a lock on the relation.
 CounterValue read_counter(Oid counter);
 
-// Sets the counter outside the transaction, and returns the position of the log record.
-// The caller holds the reservation lock.
-Lsn write_counter(Oid counter, Id value);
-
-// The reservation lock makes reading and moving a counter one step. It is a heavyweight lock, since
-// setval() reads catalogs, and a wait for it can be cancelled. It is never held across a flush or a
-// wait. Without `wait`, returns false if somebody else holds it.
-bool lock_reservation(Oid counter, bool wait);
-void unlock_reservation(Oid counter);
-
 }  // namespace idgen

@@ -1,53 +1,54 @@
-// A generator's definition: its row in a catalog table, or the copy in its counter's comment.
+// A generator's name and the values of its options.
 #pragma once
 
-#include "catalog/object.h"
 #include "core/micros.h"
+#include "generator/kind.h"
+#include "server/datum.h"
 
 namespace idgen {
 
-// A row of a catalog table, read by column name. Each reader refuses a value that is NULL or out of
-// range, so a definition is checked by reading it.
+// An option with no value has its default. That goes for a NULL, and for a column or a key that an
+// older release's catalog, dump or comment lacks.
 class Definition {
   public:
-    Definition(TupleDesc type, HeapTuple row) : type_(type), row_(row) {}
-    static Definition from_datum(Datum record);
+    Definition(const GeneratorKind& kind, std::string_view name);
 
-    [[nodiscard]] TupleDesc type() const { return type_; }
-    [[nodiscard]] HeapTuple row() const { return row_; }
+    // From a row whose first column is the name. The others are found by their names.
+    static Definition from_row(const GeneratorKind& kind, TupleDesc type, HeapTuple row);
+    static Definition from_record(const GeneratorKind& kind, Datum record);
+    [[nodiscard]] HeapTuple to_row(TupleDesc type) const;
 
-    [[nodiscard]] std::string_view name() const;
-    [[nodiscard]] bool is_null(const char* column) const;
-    [[nodiscard]] std::string_view text(const char* column) const;
-    [[nodiscard]] bool boolean(const char* column) const;
-    [[nodiscard]] std::int64_t whole(const char* column, std::int64_t min,
+    [[nodiscard]] const GeneratorKind& kind() const { return *kind_; }
+    [[nodiscard]] std::string_view name() const { return name_; }
+    [[nodiscard]] ObjectName object() const { return {kind_->id, name_}; }
+
+    // nullptr if the kind has no such option.
+    [[nodiscard]] const Option* find_option(std::string_view name) const;
+    [[nodiscard]] const Option& option(const char* name) const;
+
+    [[nodiscard]] Column get(const Option& option) const;
+    void set(const Option& option, Column value);
+    void set_text(const Option& option, const char* text);
+
+    // Each reader refuses a value that is out of range, so a definition is checked by reading it.
+    [[nodiscard]] bool is_null(const char* name) const;
+    [[nodiscard]] std::string_view text(const char* name) const;
+    [[nodiscard]] bool boolean(const char* name) const;
+    [[nodiscard]] std::int64_t whole(const char* name, std::int64_t min,
                                      std::int64_t max = INT64_MAX) const;
-    [[nodiscard]] double fraction(const char* column) const;
-    [[nodiscard]] Micros duration(const char* column, Micros max) const;
+    [[nodiscard]] double fraction(const char* name) const;
+    [[nodiscard]] Micros duration(const char* name, Micros max) const;
 
-    [[noreturn]] void refuse(const char* column, const char* detail) const;
+    [[noreturn]] void refuse(const char* name, const char* detail) const;
 
   private:
-    [[nodiscard]] int column_number(const char* column) const;
-    [[nodiscard]] Datum value(const char* column, Oid type) const;
+    static constexpr std::size_t kMaxOptions = 16;
 
-    TupleDesc type_;
-    HeapTuple row_;
+    [[nodiscard]] Datum value(const char* name, Oid type) const;
+
+    const GeneratorKind* kind_;
+    std::string_view name_;
+    std::array<Column, kMaxOptions> values_{};
 };
-
-Oid catalog_of(Kind kind);
-
-// The caller holds a lock on the counter, so this is the present definition under any isolation
-// level. Refuses a counter that has none.
-Definition read_definition(ObjectName object, Oid counter);
-
-// The copy in the comment alone. Unlike a row, it cannot be left over from an earlier counter.
-std::optional<Definition> read_comment(Oid counter, TupleDesc type);
-
-// Removes the object's row, if there is one. The caller holds a lock that keeps out other writers.
-void delete_definition(ObjectName object);
-
-// Keeps a copy where a schema-only dump will find it.
-void copy_to_comment(const Definition& definition, Oid counter);
 
 }  // namespace idgen

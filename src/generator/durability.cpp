@@ -1,5 +1,6 @@
 #include "generator/durability.h"
 
+#include "generator/reservation.h"
 #include "server/wait.h"
 
 namespace idgen {
@@ -33,6 +34,7 @@ void await_standby(Lsn lsn) {
 }  // namespace
 
 void await_durable(Lsn lsn) {
+    Assert(!is_reserving() && !holds_lwlock());
     XLogFlush(lsn);
     await_standby(lsn);
 }

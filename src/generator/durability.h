@@ -10,9 +10,4 @@ namespace idgen {
 // standby, the standby has it. The caller holds neither an LWLock nor a reservation lock.
 void await_durable(Lsn lsn);
 
-// Asks the WAL writer to flush up to `lsn`, so that most likely nobody has to wait for it.
-inline void flush_in_background(Lsn lsn) {
-    XLogSetAsyncXactLSN(lsn);
-}
-
 }  // namespace idgen

@@ -7,24 +7,8 @@
 
 #include "generator/definition.h"
 #include "generator/shared_state.h"
-#include "server/datum.h"
 
 namespace idgen {
-
-struct Generator;
-
-// What differs between segments and Snowflake.
-struct GeneratorClass {
-    Kind kind;
-    Generator* (*allocate)();
-    // Reads `generator`'s rules, refusing bad ones. The built-in generator has no definition.
-    void (*load)(Generator& generator, const Definition* definition);
-    // Makes the next draw take the slow path, which checks durability under the present settings.
-    void (*close_window)(Generator& generator);
-
-    HTAB* by_name = nullptr;
-    Generator* last_found = nullptr;
-};
 
 // Counts transactions and changes of roles and settings.
 extern __attribute__((visibility("hidden"))) std::uint64_t binding_epoch;
@@ -43,10 +27,9 @@ struct Generator {
     SharedState* state = nullptr;  // valid only while bound
     Id current = kNoId;            // this connection's last ID
 
-    const GeneratorClass* type = nullptr;
     ObjectName object{};
     StateKey key{};
-    // How far the counter may move by other hands without the cursor jumping to it.
+    // How far somebody else may move the counter forward without the cursor jumping to it.
     Id counter_slack = 0;
     bool is_loaded = false;  // the key and the rules are those of the catalog
 
@@ -54,6 +37,19 @@ struct Generator {
         return likely(epoch == binding_epoch) && likely(commit_level == synchronous_commit) &&
                likely(!XactReadOnly) && likely(user == GetUserId());
     }
+
+    // Takes its rules from a definition, and refuses bad ones.
+    virtual void load(const Definition& definition) = 0;
+
+    // Makes the next draw take the slow path, which checks durability under the present settings.
+    virtual void close_window() = 0;
+
+    // Makes every later ID come above `past`, and the counter cover it. The caller holds the
+    // reservation lock. Without `force`, it may refuse an ID that looks like a mistake.
+    virtual void move_past(Id past, bool force) = 0;
+
+  protected:
+    ~Generator() = default;
 };
 
 template <typename T>

@@ -25,8 +25,15 @@ Table& table() {
     return shared_singleton<Table>(Singleton::kGenerators);
 }
 
+LWLock* last_state_lock = nullptr;
+
+void lock_table(LWLockMode mode) {
+    Assert(!holds_state_lock());
+    LWLockAcquire(&table().lock, mode);
+}
+
 Entry* find_or_add(StateKey key) {
-    LWLockAcquire(&table().lock, LW_EXCLUSIVE);
+    lock_table(LW_EXCLUSIVE);
     Entry* entry = table().entries.find(key);
     if (entry == nullptr) {
         entry = table().entries.add(key);
@@ -39,7 +46,7 @@ Entry* find_or_add(StateKey key) {
 }
 
 std::span<StateKey> all_keys() {
-    LWLockAcquire(&table().lock, LW_SHARED);
+    lock_table(LW_SHARED);
     auto* keys = static_cast<StateKey*>(palloc(table().entries.size() * sizeof(StateKey)));
     std::size_t count = 0;
     table().entries.each([&](const Entry& entry) { keys[count++] = entry.key; });
@@ -73,12 +80,20 @@ void sweep() {
         }
     }
     pfree(keys.data());
-    LWLockAcquire(&table().lock, LW_EXCLUSIVE);
+    lock_table(LW_EXCLUSIVE);
     table().sweep_at = std::max(2 * table().entries.size(), Table::kFirstSweep);
     LWLockRelease(&table().lock);
 }
 
 }  // namespace
+
+bool holds_state_lock() {
+    return last_state_lock != nullptr && LWLockHeldByMe(last_state_lock);
+}
+
+void note_state_lock(LWLock* lock) {
+    last_state_lock = lock;
+}
 
 StateKey state_key(Oid counter) {
     Oid file = InvalidOid;
@@ -91,7 +106,8 @@ StateKey state_key(Oid counter) {
 }
 
 SharedState& attach_state(StateKey key) {
-    LWLockAcquire(&table().lock, LW_SHARED);
+    Assert(holds_relation_lock(key.counter, RowExclusiveLock));
+    lock_table(LW_SHARED);
     Entry* entry = table().entries.find(key);
     const bool is_sweep_due = table().entries.size() >= table().sweep_at;
     LWLockRelease(&table().lock);
@@ -110,7 +126,7 @@ SharedState& attach_state(StateKey key) {
 }
 
 void inspect_state(StateKey key, void (*inspect)(const SharedState&, void*), void* argument) {
-    LWLockAcquire(&table().lock, LW_SHARED);
+    lock_table(LW_SHARED);
     if (Entry* entry = table().entries.find(key)) {
         with_lock(entry->state, [&] { inspect(entry->state, argument); });
     }
@@ -118,7 +134,7 @@ void inspect_state(StateKey key, void (*inspect)(const SharedState&, void*), voi
 }
 
 void free_state(StateKey key) {
-    LWLockAcquire(&table().lock, LW_EXCLUSIVE);
+    lock_table(LW_EXCLUSIVE);
     table().entries.remove(key);
     table().sweep_at = std::min(table().sweep_at, 2 * table().entries.size() + Table::kFirstSweep);
     LWLockRelease(&table().lock);
@@ -126,7 +142,7 @@ void free_state(StateKey key) {
 
 IDGEN_FUNCTION(idgen_shared_memory) {
     sweep();
-    LWLockAcquire(&table().lock, LW_SHARED);
+    lock_table(LW_SHARED);
     const auto count = static_cast<int64>(table().entries.size());
     const auto bytes = static_cast<int64>(table().entries.bytes());
     LWLockRelease(&table().lock);

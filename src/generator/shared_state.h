@@ -4,7 +4,7 @@
 //
 //  1. The counter's relation lock, RowExclusiveLock until the end of the transaction. It keeps the
 //     definition from changing and the state from being freed.
-//  2. The reservation lock (counter.h), to move the counter.
+//  2. The reservation lock (reservation.h), to move the counter.
 //  3. The table's LWLock, to find, add or remove a state.
 //  4. The state's own LWLock, for all of it but the cursor and the floor.
 //
@@ -39,9 +39,17 @@ struct SharedState {
     SnowflakeState snowflake;
 };
 
+// For assertions: does this process hold lock 4 of any state?
+bool holds_state_lock();
+void note_state_lock(LWLock* lock);
+
 // Runs `action` under the state's lock, and returns its result.
 template <typename Action>
 auto with_lock(SharedState& state, Action action) {
+#ifdef USE_ASSERT_CHECKING
+    Assert(!holds_state_lock());
+    note_state_lock(&state.lock);
+#endif
     LWLockAcquire(&state.lock, LW_EXCLUSIVE);
     if constexpr (std::is_void_v<decltype(action())>) {
         action();

@@ -26,7 +26,12 @@ void define_node_settings() {
 
 std::optional<std::int64_t> configured_node_id() {
     node_id_setting.require_intact();
-    return node_id_setting.is_set() ? std::optional(node_id) : std::nullopt;
+    return peek_configured_node_id();
+}
+
+std::optional<std::int64_t> peek_configured_node_id() {
+    return node_id_setting.is_intact() && node_id_setting.is_set() ? std::optional(node_id)
+                                                                   : std::nullopt;
 }
 
 NodeLease node_lease() {

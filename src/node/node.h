@@ -11,6 +11,9 @@ void define_node_settings();
 // The setting idgen.node_id, or nothing while it is unset. Refuses one that was dropped as bad.
 std::optional<std::int64_t> configured_node_id();
 
+// The same for a status view: a bad one counts as unset.
+std::optional<std::int64_t> peek_configured_node_id();
+
 // The number for a Snowflake draw. Called on the slow path of every draw, with no LWLock held.
 NodeLease node_lease();
 

@@ -19,6 +19,8 @@ inline Datum text_datum(std::string_view string) {
         cstring_to_text_with_len(string.data(), static_cast<int>(string.size())));
 }
 
+[[noreturn]] void report_null(const char* name);
+
 // Raises an error that names the argument if it is NULL.
 Datum required_argument(FunctionCallInfo fcinfo, int index, const char* name);
 
@@ -39,6 +41,17 @@ TupleDesc result_row_type(FunctionCallInfo fcinfo);
 // One column of a result row; empty for NULL.
 using Column = std::optional<Datum>;
 
+// The catalog of an older release declares fewer columns, and gets the first ones.
 Datum form_row(TupleDesc type, std::initializer_list<Column> columns);
+
+// The rows of a set-returning function with OUT arguments, all given in its first call.
+class ResultSet {
+  public:
+    explicit ResultSet(FunctionCallInfo fcinfo);
+    void add(std::initializer_list<Column> columns) const;
+
+  private:
+    ReturnSetInfo* result_;
+};
 
 }  // namespace idgen

@@ -8,8 +8,8 @@ static_assert(std::atomic<std::int64_t>::is_always_lock_free);
 
 constexpr auto kSingletons = static_cast<std::size_t>(Singleton::kCount);
 
-// The only memory with a fixed name. No release may change that name, its size or the place of
-// `layout`. Before 17 it must fit the server's spare space.
+// The only memory with a fixed name. No release may change that name, its size, or any field up to
+// the first singleton, which is the UUID clocks. Before 17 it must fit the server's spare space.
 constexpr Size kAnchorSize = 256;
 
 struct Anchor {
@@ -48,13 +48,7 @@ void explain_refused_segment(void* /*argument*/) {
     }
 }
 
-}  // namespace
-
-dsa_area* shared_area() {
-    if (area != nullptr) {
-        return area;
-    }
-    anchor = static_cast<Anchor*>(attach_named_memory("pg_idgen", kAnchorSize, initialize_anchor));
+void require_own_layout() {
     if (anchor->layout != kSharedLayout) {
         ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
                 errmsg("another release of pg_idgen has been in use since the server started"),
@@ -62,6 +56,15 @@ dsa_area* shared_area() {
                           anchor->layout, kSharedLayout),
                 errhint("Restart the server."));
     }
+}
+
+}  // namespace
+
+dsa_area* shared_area() {
+    if (area != nullptr) {
+        return area;
+    }
+    anchor = static_cast<Anchor*>(attach_named_memory("pg_idgen", kAnchorSize, initialize_anchor));
     MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
     LWLockRegisterTranche(anchor->tranche, "pg_idgen");
 
@@ -104,6 +107,9 @@ void* attach_singleton(Singleton which, Size size, void (*construct)(void*)) {
         return attached[index];
     }
     shared_area();
+    if (which != Singleton::kUuidClocks) {
+        require_own_layout();
+    }
     LWLockAcquire(&anchor->lock, LW_EXCLUSIVE);
     dsa_pointer pointer = anchor->singletons[index];
     const bool is_new = !DsaPointerIsValid(pointer);

@@ -8,8 +8,9 @@ namespace idgen {
 
 // After new files are installed on a running server, old and new connections have different
 // libraries. Raise this with any change to the layout or meaning of anything in shared memory: the
-// new library then refuses the old one's until a restart.
-inline constexpr int kSharedLayout = 1;
+// new library then refuses the old one's until a restart. The UUID clocks are the exception. They
+// are the same in every release, so UUIDs and ULIDs stay available and in order meanwhile.
+inline constexpr int kSharedLayout = 2;
 
 // The objects of which a server has one.
 enum class Singleton { kUuidClocks, kGenerators, kSources, kRegistry, kCount };

@@ -16,6 +16,7 @@ uint32 wait_event(WaitFor reason) {
 }
 
 void nap(WaitFor reason, Micros duration) {
+    Assert(!holds_lwlock());
     if (duration < kMillisecond) {
         // A latch cannot time out this soon.
         pgstat_report_wait_start(wait_event(reason));

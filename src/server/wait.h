@@ -11,6 +11,11 @@ enum class WaitFor { kStandby, kClock, kSource, kRegistry, kCount };
 
 uint32 wait_event(WaitFor reason);
 
+// Each LWLock holds off interrupts, and no code of ours holds them off for another reason.
+inline bool holds_lwlock() {
+    return InterruptHoldoffCount > 0;
+}
+
 // Sleeps for at most `duration`, and less if the latch is set. The caller holds no LWLock.
 void nap(WaitFor reason, Micros duration);
 

@@ -152,8 +152,7 @@ def test_reading_a_table_runs_nobodys_code_as_the_administrator(server, db, stra
         CREATE FUNCTION who() RETURNS int LANGUAGE plpgsql IMMUTABLE AS
             $$ BEGIN RAISE WARNING 'ran as %', current_user; RETURN 0; END $$;
         CREATE INDEX ON theirs ((id + who()));
-        CREATE FUNCTION idgen_internal.commented_definition(t idgen.segments, regclass)
-            RETURNS idgen.segments RETURN CASE WHEN who() = 0 THEN t END""")
+        CREATE FUNCTION idgen.counter(text, name) RETURNS regclass RETURN who()""")
     for call in ("idgen.resync()", "idgen.convert_column('links', 'id', 'segment')"):
         # A new session, since the planner evaluates an index's expression once in each.
         administrator, heard = server.connect(), set()
@@ -214,11 +213,11 @@ def test_temporary_objects_do_not_stand_in_for_the_extensions(db, stranger):
         for call in (use, f"{prefix}drop(%s)", f"{prefix}grant(%s, 'stranger')"):
             with raises_sqlstate("42501"):
                 stranger.value(f"SELECT {call}", "it")
-    for function in ("store_segment", "store_snowflake", "key_replace_secret"):
+    for function in ("idgen_internal.store_definition", "idgen.key_replace_secret"):
         with raises_sqlstate("39P01"), stranger.transaction():
             stranger.execute(f"""
                 CREATE TRIGGER borrowed BEFORE UPDATE ON segments
-                    FOR EACH ROW EXECUTE FUNCTION idgen.{function}();
+                    FOR EACH ROW EXECUTE FUNCTION {function}();
                 UPDATE segments SET step = 1""")
     # A definition that names the stranger's own sequence as its counter.
     forged = """SELECT (idgen_internal.snowflake_state(

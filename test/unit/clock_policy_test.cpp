@@ -45,6 +45,7 @@ struct Generator {
             EXPECT_GE(mark->counter, counter);
             counter = mark->counter;
             ++reservations;
+            supply->note_counter(mark->counter, 0);
             publish_mark(*supply, state, *mark, 0, now);
         }
     }

@@ -26,8 +26,9 @@ struct Tag {
     void reserve() {
         if (const auto order = buffer().order(now)) {
             if (const auto range =
-                    cut_range(order->above, order->count, rules.cut.residue, rules.max_value)) {
+                    cut_range(order->above, order->count, rules.residue, rules.max_value)) {
                 counter = range->last;
+                supply.note_counter(counter, 0);
                 buffer().publish(*order, {*range, 0}, now);
             }
         }
@@ -133,7 +134,7 @@ RC_GTEST_PROP(DoubleBuffer, AnyHistoryGivesRisingIdsOfTheResidueUnderTheCounter,
     std::array<SegmentWindow, 3> windows{};
     Id last = 0;
     for (int i = 0; i < 300; ++i) {
-        Residue& residue = tag.rules.cut.residue;
+        Residue& residue = tag.rules.residue;
         const int action = pick(0, 30);
         if (action == 0) {
             residue.delta = pick(1, 8);

@@ -6,9 +6,10 @@ namespace idgen {
 
 DoubleBuffer::DoubleBuffer(Supply& supply, SegmentState& state, const SegmentRules& rules)
     : supply_(supply), state_(state), rules_(rules) {
-    if (state_.cut != rules_.cut) {
+    if (state_.residue != rules_.residue || state_.source != rules_.source) {
         supply_.discard();
-        state_.cut = rules_.cut;
+        state_.residue = rules_.residue;
+        state_.source = rules_.source;
         state_.step = 0;
     }
     if (supply_.cursor.load() < rules_.start - 1) {
@@ -67,7 +68,7 @@ void DoubleBuffer::publish(SegmentOrder order, Slot slot, Micros now) {
     } else if (supply_.ring.empty()) {
         note_stall(slot.range.first);
     }
-    supply_.note_counter(slot.range.last, slot.lsn);
+    IDGEN_ASSERT(slot.range.last <= supply_.reserved);
     supply_.ring.push(slot);
     state_.step = order.count;
     state_.refilled_at = now;
@@ -84,7 +85,7 @@ void DoubleBuffer::note_stall(Id first_of_range) {
 std::optional<Range> DoubleBuffer::take_range(std::int64_t count, Id above) {
     for (Id last = supply_.cursor.load();;) {
         const auto range =
-            cut_range(std::max(last, above), count, rules_.cut.residue, rules_.max_value);
+            cut_range(std::max(last, above), count, rules_.residue, rules_.max_value);
         if (!range || supply_.cursor.try_move(last, range->last)) {
             return range;
         }
@@ -102,7 +103,7 @@ Id DoubleBuffer::prefetch_point(const Range& range) const {
 }
 
 bool DoubleBuffer::has_room_above(Id id) const {
-    return cut_range(id, 1, rules_.cut.residue, rules_.max_value).has_value();
+    return cut_range(id, 1, rules_.residue, rules_.max_value).has_value();
 }
 
 std::int64_t DoubleBuffer::next_step(Micros now) const {

@@ -6,16 +6,9 @@
 
 namespace idgen {
 
-// The part of a definition that decides which IDs a range holds.
-struct Cut {
+struct SegmentRules {
     Residue residue;
     std::uint64_t source = 0;  // a hash of where ranges come from; 0 for the local counter
-
-    bool operator==(const Cut&) const = default;
-};
-
-struct SegmentRules {
-    Cut cut;
     Id start = 1;
     Id max_value = kMaxId;
     std::int64_t step = 1;
@@ -26,7 +19,10 @@ struct SegmentRules {
 
 // A tag's shared state, beside its Supply and under the same lock.
 struct SegmentState {
-    Cut cut;                // of the ranges in the ring
+    // The rules under which the ranges in the ring were reserved.
+    Residue residue;
+    std::uint64_t source = 0;
+
     std::int64_t step = 0;  // of the last range asked for
     Micros refilled_at = 0;
     std::int64_t refills = 0;
@@ -74,7 +70,7 @@ class DoubleBuffer {
     // Ranges last about this long once the step has adapted: between one and two times it.
     static constexpr Micros kRangeLifetime = 15 * kMinute;
 
-    // Discards ranges that were cut under other rules.
+    // Discards ranges that were reserved under another residue or source.
     DoubleBuffer(Supply& supply, SegmentState& state, const SegmentRules& rules);
 
     // Takes up to `rules.cache` IDs from the current range.

@@ -14,7 +14,7 @@ ClockPolicy::ClockPolicy(Supply& supply, SnowflakeState& state, const SnowflakeR
       clock_(rules.layout.tick_at(now)) {
     if (state_.resumptions != supply_.resumptions) {
         state_.resumptions = supply_.resumptions;
-        judge_counter();
+        infer_clock_from_mark();
     }
     // What was borrowed under a larger max_drift must not make callers wait now.
     state_.offset += std::max<Tick>(state_.max_drift - rules_.max_drift, 0);
@@ -22,11 +22,11 @@ ClockPolicy::ClockPolicy(Supply& supply, SnowflakeState& state, const SnowflakeR
 }
 
 // The cursor has resumed at a mark. No clock reading came with it, so infer one from its lead.
-void ClockPolicy::judge_counter() {
+void ClockPolicy::infer_clock_from_mark() {
     const Id mark = supply_.cursor.load();
     const Tick tick = layout_.time.get(mark);
     state_.offset = std::max<Tick>(tick + 1 - clock_, 0);
-    if (is_excused(layout_, mark) || tick - clock_ <= rules_.ordinary_lead()) {
+    if (is_lead_intended(layout_, mark) || tick - clock_ <= rules_.ordinary_lead()) {
         state_.clock = clock_;
     } else if (rules_.on_rollback == OnRollback::kWait) {
         state_.clock = tick;  // the last ID may be as high as the mark

@@ -67,7 +67,7 @@ class ClockPolicy {
   private:
     enum class Verdict { kGoOn, kRaiseRollbacks, kRefuse };
 
-    void judge_counter();
+    void infer_clock_from_mark();
     Verdict follow_clock(const Parts& last);
     [[nodiscard]] Parts successor(Id last, std::int64_t node) const;
     [[nodiscard]] std::int64_t first_sequence(std::uint64_t random) const;

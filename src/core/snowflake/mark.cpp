@@ -20,22 +20,22 @@ Tick next_span(const SnowflakeState& state, const SnowflakeRules& rules, Micros 
 
 }  // namespace
 
-bool is_excused(const Layout& layout, Id counter) {
+bool is_lead_intended(const Layout& layout, Id counter) {
     const Id low_bits = layout.last_of(0, 0);
     return (counter & low_bits) != low_bits;
 }
 
-bool lacks_excuse(const SnowflakeRules& rules, Id counter, Tick clock) {
+bool looks_like_clock_rollback(const SnowflakeRules& rules, Id counter, Tick clock) {
     const Tick tick = rules.layout.time.get(counter);
     return tick - clock > rules.ordinary_lead() && tick < rules.layout.time.max() &&
-           !is_excused(rules.layout, counter);
+           !is_lead_intended(rules.layout, counter);
 }
 
 bool is_mark_due(const Supply& supply, const SnowflakeState& state, const SnowflakeRules& rules,
                  Id drawn, Tick clock) {
-    // A mark comes to lack its excuse when a step of the clock is accepted, or max_drift is
-    // lowered.
-    return drawn >= state.refill_at || lacks_excuse(rules, supply.reserved, clock);
+    // An ordinary mark comes to look like a rollback when a step of the clock is accepted, or
+    // max_drift is lowered. It is then stored again, as one whose lead is intended.
+    return drawn >= state.refill_at || looks_like_clock_rollback(rules, supply.reserved, clock);
 }
 
 std::optional<Mark> plan_mark(const Supply& supply, const SnowflakeState& state,
@@ -53,7 +53,7 @@ std::optional<Mark> plan_mark(const Supply& supply, const SnowflakeState& state,
     // The counter never goes back, not even when the clock or the span has.
     mark.covers = std::max(layout.last_of(from.rollbacks, std::min(wanted, layout.time.max())),
                            supply.reserved);
-    mark.counter = mark.covers + (lacks_excuse(rules, mark.covers, clock) ? 1 : 0);
+    mark.counter = mark.covers + (looks_like_clock_rollback(rules, mark.covers, clock) ? 1 : 0);
     if (is_covered && mark.counter == supply.reserved) {
         return std::nullopt;
     }
@@ -66,7 +66,7 @@ std::optional<Mark> plan_mark(const Supply& supply, const SnowflakeState& state,
 }
 
 void publish_mark(Supply& supply, SnowflakeState& state, const Mark& mark, Lsn lsn, Micros now) {
-    supply.note_counter(mark.counter, lsn);
+    IDGEN_ASSERT(mark.covers <= supply.reserved);
     // A mark covers everything below it, so nothing is lost if it replaces one in a full ring.
     supply.ring.push({{0, mark.covers, 1}, lsn});
     state.refill_at = mark.refill_at;

@@ -1,10 +1,11 @@
 // The mark: the ID in a Snowflake generator's counter, which no ID handed out is above.
 //
-// After a restart the mark is all that is known, and its lead over the clock has to tell a clock
-// that was set back from a generator that was rightly ahead. An ordinary mark is the highest ID of
-// its tick. When the lead is more than an ordinary restart can explain, as after an advance, the
-// next value is stored instead, whose low bits are zero: that mark is "excused", and its lead is an
-// offset under every policy. So is the lead of any other value that somebody stores by hand.
+// After a restart the mark is all that is known. If it is far ahead of the clock, either the clock
+// was set back or the generator was rightly ahead, as after an advance. The mark's low bits tell
+// which. An ordinary mark is the highest ID of its tick, so they are all ones. When the lead is
+// intended we store the next value instead, whose low bits are zero, so that a restart does not
+// mistake the lead for a clock that went back. Any other value that somebody stores by hand counts
+// as intended too.
 #pragma once
 
 #include "core/snowflake/rules.h"
@@ -19,10 +20,10 @@ struct Mark {
     Tick span;
 };
 
-bool is_excused(const Layout& layout, Id counter);
+bool is_lead_intended(const Layout& layout, Id counter);
 
 // Would a restart now take this mark for a sign that the clock was set back?
-bool lacks_excuse(const SnowflakeRules& rules, Id counter, Tick clock);
+bool looks_like_clock_rollback(const SnowflakeRules& rules, Id counter, Tick clock);
 
 // Should the caller who drew this ID, under the present mark, store another?
 bool is_mark_due(const Supply& supply, const SnowflakeState& state, const SnowflakeRules& rules,

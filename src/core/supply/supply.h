@@ -33,6 +33,7 @@ class RisingId {
 
     // Moves from `seen` up to `next`. On failure, `seen` becomes the present value.
     bool try_move(Id& seen, Id next) {
+        IDGEN_ASSERT(next > seen);
         return value_.compare_exchange_weak(seen, next, std::memory_order_relaxed);
     }
 
@@ -116,6 +117,7 @@ struct Supply {
 
     // The counter was set to `value` by a log record that ends at `lsn`.
     void note_counter(Id value, Lsn lsn) {
+        IDGEN_ASSERT(value >= reserved);
         reserved = value;
         reserved_lsn = lsn;
     }

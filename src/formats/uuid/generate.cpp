@@ -15,6 +15,7 @@ constexpr const char* kV1 = "a version 1 UUID";
 constexpr const char* kV6 = "a version 6 UUID";
 constexpr const char* kV7 = "a version 7 UUID";
 
+// Libraries of different releases share this, so it can never change.
 struct UuidClocks {
     StampClock<UnixTime> unix_time;
     StampClock<GregorianTime> gregorian_time;

@@ -2,72 +2,47 @@
 #include "generator/commands.h"
 
 #include "catalog/lifecycle.h"
-#include "kinds/segment/tag.h"
+#include "kinds/segment/kind.h"
 #include "remote/source/mailbox.h"
 #include "remote/source/servers.h"
 
 namespace idgen {
 namespace {
 
-MailboxKey mailbox_of(std::string_view tag) {
-    return {state_key(find_object({Kind::kSegment, tag}, NoLock))};
-}
-
-// The source's syntax has been checked.
-void require_right_to_name_source(const Definition& definition, IfMissing if_missing) {
-    if (!definition.is_null("source")) {
-        require_sources(SourceNames(definition.text("source")), GetUserId(), if_missing);
-    }
-}
-
-// An empty source is how segment_alter() says none, and is stored as NULL.
-Definition without_source(const Definition& definition) {
-    int column = SPI_fnumber(definition.type(), "source");
-    Datum nothing = 0;
-    bool is_null = true;
-    return {definition.type(), heap_modify_tuple_by_cols(definition.row(), definition.type(), 1,
-                                                         &column, &nothing, &is_null)};
-}
-
-Definition accept_definition(const Definition& definition) {
-    const bool has_source = read_segment_rules(definition).cut.source != 0;
-    // The writer's right is checked, and not the owner's: a restore loads rows before grants. It
-    // may also lack the foreign server, and one bad row would fail the COPY of them all.
-    require_right_to_name_source(definition, IfMissing::kSkip);
-    // The trigger's lock keeps out everybody who could ask again under the old definition.
-    remove_mailbox(mailbox_of(definition.name()));
-    return has_source ? definition : without_source(definition);
+// The trigger lets a missing server pass, for a restore. Somebody who names one hears of it.
+void require_given_source(const Definition& given) {
+    require_right_to_name_source(given, IfMissing::kRefuse);
 }
 
 }  // namespace
 
 IDGEN_FUNCTION(segment_create) {
-    const Definition definition = definition_from_call(Kind::kSegment, fcinfo);
+    const Definition definition = definition_from_call(segment_kind(), fcinfo);
     const SegmentRules rules = read_segment_rules(definition);
-    if (rules.cut.residue.remainder >= 0 &&
-        !cut_range(rules.start - 1, 1, rules.cut.residue, rules.max_value)) {
+    if (rules.residue.remainder >= 0 &&
+        !cut_range(rules.start - 1, 1, rules.residue, rules.max_value)) {
         definition.refuse("remainder", "No ID from start to max_value has it.");
     }
-    require_right_to_name_source(definition, IfMissing::kRefuse);
-    create_generator(Kind::kSegment, definition, rules.start, fcinfo);
+    require_given_source(definition);
+    create_generator(definition, rules.start, fcinfo);
     PG_RETURN_VOID();
 }
 
 IDGEN_FUNCTION(segment_alter) {
-    alter_generator(Kind::kSegment, fcinfo);
-    require_right_to_name_source(definition_from_call(Kind::kSegment, fcinfo), IfMissing::kRefuse);
+    require_given_source(alter_generator(segment_kind(), fcinfo));
+    PG_RETURN_VOID();
+}
+
+IDGEN_FUNCTION(segment_set) {
+    require_given_source(set_option(segment_kind(), fcinfo));
     PG_RETURN_VOID();
 }
 
 IDGEN_FUNCTION(segment_drop) {
-    const MailboxKey mailbox = mailbox_of(bytes_of(required_argument(fcinfo, 0, "tag")));
-    drop_generator(Kind::kSegment, fcinfo);
-    remove_mailbox(mailbox);
-    PG_RETURN_VOID();
-}
-
-IDGEN_FUNCTION(idgen_check_segment) {
-    read_segment_rules(Definition::from_datum(PG_GETARG_DATUM(0)));
+    const ObjectName tag{Kind::kSegment, bytes_of(required_argument(fcinfo, 0, "tag"))};
+    const StateKey key = state_key(find_object(tag, NoLock));
+    drop_generator(segment_kind(), fcinfo);
+    remove_mailbox({key});
     PG_RETURN_VOID();
 }
 
@@ -79,10 +54,6 @@ IDGEN_FUNCTION(segment_grant) {
 IDGEN_FUNCTION(segment_revoke) {
     revoke_object(Kind::kSegment, fcinfo);
     PG_RETURN_VOID();
-}
-
-IDGEN_FUNCTION(idgen_store_segment) {
-    return store_definition(Kind::kSegment, fcinfo, accept_definition);
 }
 
 }  // namespace idgen

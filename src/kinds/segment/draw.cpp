@@ -1,8 +1,7 @@
 #include "kinds/segment/draw.h"
 
-#include "generator/binding.h"
+#include "generator/call_site.h"
 #include "generator/durability.h"
-#include "generator/lookup.h"
 #include "kinds/segment/refill.h"
 
 namespace idgen {
@@ -78,7 +77,7 @@ inline Id draw(Generator& generator) {
 }  // namespace
 
 std::int64_t draw_segment(FunctionCallInfo fcinfo, int tag_argument) {
-    return draw(find_generator(segment_class, bytes_of(PG_GETARG_DATUM(tag_argument))));
+    return draw(named_generator(Kind::kSegment, fcinfo, tag_argument));
 }
 
 void report_exhausted(const Tag& tag) {
@@ -89,15 +88,15 @@ void report_exhausted(const Tag& tag) {
 }
 
 IDGEN_FUNCTION(segment_next) {
-    PG_RETURN_INT64(draw(call_generator(segment_class, fcinfo)));
+    PG_RETURN_INT64(draw(call_generator(Kind::kSegment, fcinfo)));
 }
 
 IDGEN_FUNCTION(segment_batch) {
-    return draw_batch(fcinfo, segment_class, 0, 1, draw);
+    return draw_batch(Kind::kSegment, fcinfo, 0, 1, draw);
 }
 
 IDGEN_FUNCTION(segment_currval) {
-    PG_RETURN_INT64(current_value(call_generator(segment_class, fcinfo)));
+    return current_value(Kind::kSegment, fcinfo);
 }
 
 }  // namespace idgen

@@ -1,8 +1,5 @@
 #include "kinds/segment/refill.h"
 
-#include "generator/binding.h"
-#include "generator/counter.h"
-#include "generator/durability.h"
 #include "kinds/segment/remote.h"
 #include "server/clock.h"
 
@@ -18,7 +15,7 @@ void reserve_next_range(Tag& tag, bool wait) {
     const Micros now = wall_clock();
     const auto order = with_buffer(tag, [&](DoubleBuffer& buffer) { return buffer.order(now); });
     const auto range =
-        order ? cut_range(order->above, order->count, tag.rules.cut.residue, tag.rules.max_value)
+        order ? cut_range(order->above, order->count, tag.rules.residue, tag.rules.max_value)
               : std::nullopt;
     if (order && range) {
         publish_range(tag, *order, *range, now);
@@ -29,9 +26,10 @@ void reserve_next_range(Tag& tag, bool wait) {
 }  // namespace
 
 void publish_range(Tag& tag, SegmentOrder order, Range range, Micros now) {
-    const Lsn lsn = write_counter(tag.key.counter, range.last);
-    with_buffer(tag, [&](DoubleBuffer& buffer) { buffer.publish(order, {range, lsn}, now); });
-    flush_in_background(lsn);
+    raise_counter(tag, range.last, [&](Lsn lsn) {
+        DoubleBuffer(tag.state->supply, tag.state->segment, tag.rules)
+            .publish(order, {range, lsn}, now);
+    });
 }
 
 void refill(Tag& tag) {

@@ -1,7 +1,7 @@
 #include "kinds/segment/remote.h"
 
 #include "generator/binding.h"
-#include "generator/lookup.h"
+#include "generator/call_site.h"
 #include "kinds/segment/refill.h"
 #include "remote/source/call.h"
 #include "server/clock.h"
@@ -11,7 +11,7 @@ namespace {
 
 Request request_for(const Tag& tag, Request::Task task, SegmentOrder order) {
     const SegmentRules& rules = tag.rules;
-    return {task, rules.cut.source, {order.count, order.above, rules.max_value, rules.cut.residue}};
+    return {task, rules.source, {order.count, order.above, rules.max_value, rules.residue}};
 }
 
 // Publishes the range that has arrived, or else asks for one. Returns whether one is awaited. The
@@ -97,8 +97,7 @@ void prefetch_from_source(Tag& tag) {
 }
 
 IDGEN_FUNCTION(idgen_source_init) {
-    auto& tag = static_cast<Tag&>(
-        find_generator(segment_class, bytes_of(required_argument(fcinfo, 0, "tag"))));
+    auto& tag = static_cast<Tag&>(named_generator(Kind::kSegment, fcinfo));
     Id past = DatumGetInt64(required_argument(fcinfo, 1, "past"));
     PreventCommandIfReadOnly("idgen.source_init()");
     bind_to_advance(tag);

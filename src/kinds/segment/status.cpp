@@ -1,6 +1,7 @@
 // The live columns of idgen.segment_status.
 #include "generator/status.h"
 
+#include "node/node.h"
 #include "remote/source/mailbox.h"
 #include "server/clock.h"
 
@@ -43,6 +44,7 @@ IDGEN_FUNCTION(idgen_segment_state) {
         bounds[filled++] = Int64GetDatum(slot.range.first);
         bounds[filled++] = Int64GetDatum(slot.range.last);
     }
+    const std::optional<std::int64_t> node = peek_configured_node_id();
     return form_row(
         result_row_type(fcinfo),
         {Int64GetDatum(max_id), state.step > 0 ? Column(Int64GetDatum(state.step)) : Column(),
@@ -50,7 +52,8 @@ IDGEN_FUNCTION(idgen_segment_state) {
                            : Column(),
          bounds[0], bounds[1], bounds[2], bounds[3], Int64GetDatum(left),
          Int64GetDatum(state.refills), Int64GetDatum(state.stalls), Int64GetDatum(cursor),
-         mail.fault.exists() ? Column(text_datum(mail.fault.message())) : Column()});
+         mail.fault.exists() ? Column(text_datum(mail.fault.message())) : Column(),
+         node ? Column(Int64GetDatum(*node)) : Column()});
 }
 
 }  // namespace idgen

@@ -1,6 +1,8 @@
 #include "kinds/segment/tag.h"
 
 #include "generator/binding.h"
+#include "generator/reservation.h"
+#include "kinds/segment/kind.h"
 #include "node/node.h"
 #include "remote/source/servers.h"
 #include "server/roles.h"
@@ -9,33 +11,8 @@
 namespace idgen {
 namespace {
 
-constexpr std::int64_t kRemainderIsNode = -1;
-constexpr std::int64_t kDefaultMaxStep = 1000000;
-
-void load_tag(Generator& generator, const Definition* definition) {
-    auto& tag = static_cast<Tag&>(generator);
-    tag.block = {};
-    tag.rules = read_segment_rules(*definition);
-    tag.remainder_is_node = tag.rules.cut.residue.remainder == kRemainderIsNode;
-    if (tag.source != nullptr) {
-        pfree(tag.source);
-        tag.source = nullptr;
-    }
-    if (tag.rules.cut.source != 0) {
-        const std::string_view source = definition->text("source");
-        tag.source = MemoryContextStrdup(TopMemoryContext, c_string(source));
-    }
-}
-
-void close_window(Generator& generator) {
-    auto& tag = static_cast<Tag&>(generator);
-    tag.window = {};
-    tag.block.is_open = false;
-    tag.may_use_source = false;
-}
-
 std::int64_t node_as_remainder(const Tag& tag) {
-    const std::int64_t delta = tag.rules.cut.residue.delta;
+    const std::int64_t delta = tag.rules.residue.delta;
     const std::optional<std::int64_t> node = configured_node_id();
     if (!node || *node >= delta) {
         ereport(
@@ -50,32 +27,30 @@ std::int64_t node_as_remainder(const Tag& tag) {
 
 }  // namespace
 
-GeneratorClass segment_class{Kind::kSegment, allocate_generator<Tag>, load_tag, close_window};
+void Tag::load(const Definition& definition) {
+    block = {};
+    rules = read_segment_rules(definition);
+    remainder_is_node = rules.residue.remainder == kRemainderIsNode;
+    if (source != nullptr) {
+        pfree(source);
+        source = nullptr;
+    }
+    if (rules.source != 0) {
+        source = MemoryContextStrdup(TopMemoryContext, c_string(definition.text("source")));
+    }
+}
 
-SegmentRules read_segment_rules(const Definition& definition) {
-    SegmentRules rules;
-    rules.step = definition.whole("step", 1);
-    // Somebody who asks only for a very large step means it.
-    rules.max_step = definition.whole("max_step", 1) == kDefaultMaxStep
-                         ? std::max(rules.step, kDefaultMaxStep)
-                         : definition.whole("max_step", rules.step);
-    rules.start = definition.whole("start", 0);
-    if (!definition.is_null("max_value")) {
-        rules.max_value = definition.whole("max_value", rules.start);
-    }
-    Residue& residue = rules.cut.residue;
-    residue.delta = definition.whole("delta", 1);
-    residue.remainder = definition.whole("remainder", kRemainderIsNode, residue.delta - 1);
-    rules.prefetch_at = definition.fraction("prefetch_at");
-    rules.cache = definition.whole("cache", 1);
-    if (!definition.is_null("source")) {
-        const SourceNames sources(definition.text("source"));
-        if (sources.complaint != nullptr) {
-            definition.refuse("source", sources.complaint);
-        }
-        rules.cut.source = sources.hash();
-    }
-    return rules;
+void Tag::close_window() {
+    window = {};
+    block.is_open = false;
+    may_use_source = false;
+}
+
+// The cursor is ahead of the counter for a moment. Nothing up there is in the ring, so nothing is
+// drawn.
+void Tag::move_past(Id past, bool /*force*/) {
+    with_lock(*state, [&] { skip_past(state->supply, past); });
+    cover(*this, past);
 }
 
 void bind_tag(Tag& tag) {
@@ -86,8 +61,8 @@ void bind_tag(Tag& tag) {
     }
     if (tag.remainder_is_node) {
         const std::int64_t remainder = node_as_remainder(tag);
-        if (remainder != tag.rules.cut.residue.remainder) {
-            tag.rules.cut.residue.remainder = remainder;
+        if (remainder != tag.rules.residue.remainder) {
+            tag.rules.residue.remainder = remainder;
             tag.block = {};
         }
     }

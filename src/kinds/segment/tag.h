@@ -5,7 +5,7 @@
 
 namespace idgen {
 
-struct Tag : Generator {
+struct Tag final : Generator {
     SegmentWindow window;
 
     // With `cache`: IDs that this connection took and has not handed out yet.
@@ -23,12 +23,11 @@ struct Tag : Generator {
     char* source = nullptr;
 
     [[nodiscard]] bool is_remote() const { return source != nullptr; }
+
+    void load(const Definition& definition) override;
+    void close_window() override;
+    void move_past(Id past, bool force) override;
 };
-
-extern __attribute__((visibility("hidden"))) GeneratorClass segment_class;
-
-// Refuses options that make no sense. A remainder of -1 is left as it is.
-SegmentRules read_segment_rules(const Definition& definition);
 
 // Binds the tag for a draw, checks that its owner may use its source, and puts the node number in
 // place of a remainder of -1.

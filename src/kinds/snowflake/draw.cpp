@@ -1,7 +1,8 @@
 // Drawing from a Snowflake generator.
 #include "generator/binding.h"
+#include "generator/call_site.h"
 #include "generator/durability.h"
-#include "generator/lookup.h"
+#include "generator/reservation.h"
 #include "kinds/snowflake/layouts.h"
 #include "kinds/snowflake/snowflake.h"
 #include "node/node.h"
@@ -43,7 +44,8 @@ NodeLease fitting_lease(const Snowflake& generator) {
 }
 
 // `waited` bounds the whole wait, in case the clock steps back again or stands still.
-void refuse_unless_patient(const Snowflake& generator, Micros last, Micros now, Micros waited) {
+void refuse_unless_waiting_helps(const Snowflake& generator, Micros last, Micros now,
+                                 Micros waited) {
     const SnowflakeRules& rules = generator.rules;
     const bool waits = rules.on_rollback == OnRollback::kWait;
     if (waits && last - now <= rules.max_wait && waited <= rules.max_wait + kSecond) {
@@ -60,7 +62,7 @@ void refuse_unless_patient(const Snowflake& generator, Micros last, Micros now, 
 
 void reserve(Snowflake& generator, Id needed, bool wait) {
     if (begin_reservation(generator, wait)) {
-        move_mark(generator, needed);
+        generator.move_mark(needed);
         end_reservation(generator);
     }
 }
@@ -91,8 +93,8 @@ SnowflakeClaim claim_id(Snowflake& generator) {
                 extend_node_lease(claim.time);
                 break;
             case SnowflakeClaim::kClockBehind:
-                refuse_unless_patient(generator, claim.time, now,
-                                      waiting_since ? monotonic_clock() - *waiting_since : 0);
+                refuse_unless_waiting_helps(generator, claim.time, now,
+                                            waiting_since ? monotonic_clock() - *waiting_since : 0);
                 [[fallthrough]];
             case SnowflakeClaim::kDrifted:
                 if (!waiting_since) {
@@ -146,16 +148,20 @@ inline Id draw(Generator& base) {
 
 }  // namespace
 
+Id draw_snowflake(Generator& generator) {
+    return draw(generator);
+}
+
 IDGEN_FUNCTION(snowflake_nextval) {
-    PG_RETURN_INT64(draw(call_generator(snowflake_class, fcinfo)));
+    PG_RETURN_INT64(draw(call_generator(Kind::kSnowflake, fcinfo)));
 }
 
 IDGEN_FUNCTION(snowflake_batch) {
-    return draw_batch(fcinfo, snowflake_class, 1, 0, draw);
+    return draw_batch(Kind::kSnowflake, fcinfo, 1, 0, draw);
 }
 
 IDGEN_FUNCTION(snowflake_currval) {
-    PG_RETURN_INT64(current_value(call_generator(snowflake_class, fcinfo)));
+    return current_value(Kind::kSnowflake, fcinfo);
 }
 
 }  // namespace idgen

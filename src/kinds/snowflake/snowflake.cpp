@@ -1,96 +1,64 @@
 #include "kinds/snowflake/snowflake.h"
 
-#include "core/ascii.h"
 #include "core/snowflake/mark.h"
-#include "generator/counter.h"
-#include "generator/durability.h"
-#include "kinds/snowflake/layouts.h"
+#include "generator/reservation.h"
+#include "kinds/snowflake/kind.h"
 #include "server/clock.h"
 
 namespace idgen {
 namespace {
 
-constexpr Micros kCentury = 36525 * kDay;
-constexpr Tick kMaxRingSize = 1 << 20;
-
-OnRollback read_policy(const Definition& definition) {
-    static constexpr std::array<std::string_view, 4> kNames = {"offset", "wait", "tag", "error"};
-    const std::string_view name = trim(definition.text("on_clock_rollback"));
-    for (std::size_t i = 0; i < kNames.size(); ++i) {
-        if (equals_in_any_case(name, kNames[i])) {
-            return static_cast<OnRollback>(i);
-        }
+void check_target(const Snowflake& generator, Id past, bool force) {
+    constexpr const char* kLayoutHint =
+        "The ID probably has another layout or epoch. Create a generator with that layout";
+    const Layout& layout = generator.rules.layout;
+    if (past >= layout.max_id() || layout.time.get(past) == layout.time.max()) {
+        ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+                errmsg("the layout of %s has no room above %lld", describe(generator.object),
+                       static_cast<long long>(past)),
+                errhint("%s.", kLayoutHint));
     }
-    definition.refuse("on_clock_rollback", "The policies are offset, wait, tag and error.");
+    const Micros time = layout.start_of(layout.time.get(past));
+    if (!force && time > wall_clock() + kDay) {
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                errmsg("ID %lld is more than a day ahead of the clock for %s",
+                       static_cast<long long>(past), describe(generator.object)),
+                errdetail("In the generator's layout, its time is %s.", describe_instant(time)),
+                errhint("%s, or pass force => true.", kLayoutHint));
+    }
 }
 
 }  // namespace
 
-GeneratorClass snowflake_class{
-    Kind::kSnowflake, allocate_generator<Snowflake>,
-    [](Generator& generator, const Definition* definition) {
-        const SnowflakeRules rules = read_snowflake_rules(definition);
-        static_cast<Snowflake&>(generator).rules = rules;
-        // USAGE allows nextval() on the counter. If that took the cursor to the mark, anybody could
-        // push the generator years ahead, one reserve_ahead at a time.
-        generator.counter_slack = rules.layout.last_of(0, 0);
-    },
-    [](Generator& generator) { static_cast<Snowflake&>(generator).window = {}; }};
-
-SnowflakeRules read_snowflake_rules(const Definition* definition) {
-    SnowflakeRules rules;
-    rules.layout = read_layout(definition != nullptr ? definition->text("layout") : kBuiltInLayout);
-    rules.spread = true;
-    Micros max_drift = kSecond;
-    Micros reserve_ahead = kSecond;
-
-    if (definition != nullptr) {
-        if (!rules.layout.sorts_by_time()) {
-            definition->refuse("layout",
-                               "To generate, time must be the highest field after rollbacks.");
-        }
-        if (!rules.layout.sequence.exists()) {
-            definition->refuse("layout", "To generate, a layout needs a sequence field.");
-        }
-        rules.on_rollback = read_policy(*definition);
-        if (rules.on_rollback == OnRollback::kTag && !rules.layout.rollbacks.exists()) {
-            definition->refuse(
-                "on_clock_rollback",
-                "This policy needs a layout with a rollbacks field, such as tagged.");
-        }
-        rules.max_wait = definition->duration("max_wait", kCentury);
-        // A shorter mark could be passed before it is written.
-        reserve_ahead = std::max(definition->duration("reserve_ahead", kDay), kMillisecond);
-        rules.spread = definition->boolean("spread");
-
-        const Tick ring_size = definition->whole("ring_size", 1, kMaxRingSize);
-        const double refill_below = definition->fraction("refill_below");
-        const Micros refresh_after = definition->duration("refresh_after", kCentury);
-        if (definition->boolean("cached")) {
-            rules.ring_size = ring_size;
-            rules.refill_below = refill_below;
-            rules.refresh_after = refresh_after;
-            max_drift = kDay;
-        }
-        if (!definition->is_null("max_drift")) {
-            max_drift = definition->duration("max_drift", kCentury);
-        }
-    }
-    rules.max_drift = max_drift / rules.layout.tick;
-    rules.reserve_ahead = (reserve_ahead + rules.layout.tick - 1) / rules.layout.tick;
-    return rules;
+void Snowflake::load(const Definition& definition) {
+    rules = read_snowflake_rules(definition);
+    // USAGE allows nextval() on the counter. If that took the cursor to the mark, anybody could
+    // push the generator years ahead, one reserve_ahead at a time.
+    counter_slack = rules.layout.last_of(0, 0);
 }
 
-void move_mark(Snowflake& generator, Id needed) {
-    SharedState& state = *generator.state;
-    const Micros now = wall_clock();
-    const std::optional<Mark> mark = with_lock(state, [&] {
-        return plan_mark(state.supply, state.snowflake, generator.rules, needed, now);
+void Snowflake::move_past(Id past, bool force) {
+    // An ID that the generator has already passed is harmless, however far ahead it is.
+    if (past > state->supply.cursor.load()) {
+        check_target(*this, past, force);
+    }
+    const Id reserved = with_lock(*state, [&] {
+        ClockPolicy(state->supply, state->snowflake, rules, wall_clock()).skip_past(past);
+        return state->supply.reserved;
     });
+    if (past > reserved) {
+        move_mark(past);
+    }
+}
+
+void Snowflake::move_mark(Id needed) {
+    const Micros now = wall_clock();
+    const std::optional<Mark> mark = with_lock(
+        *state, [&] { return plan_mark(state->supply, state->snowflake, rules, needed, now); });
     if (mark) {
-        const Lsn lsn = write_counter(generator.key.counter, mark->counter);
-        with_lock(state, [&] { publish_mark(state.supply, state.snowflake, *mark, lsn, now); });
-        flush_in_background(lsn);
+        raise_counter(*this, mark->counter, [&](Lsn lsn) {
+            publish_mark(state->supply, state->snowflake, *mark, lsn, now);
+        });
     }
 }
 

@@ -7,20 +7,19 @@
 
 namespace idgen {
 
-struct Snowflake : Generator {
+struct Snowflake final : Generator {
     SnowflakeWindow window;
     CheapClock window_clock;  // against which the window is checked
     SnowflakeRules rules;
+
+    void load(const Definition& definition) override;
+    void close_window() override { window = {}; }
+    void move_past(Id past, bool force) override;
+
+    // Within a reservation: moves the mark, if that is due for a draw of `needed`.
+    void move_mark(Id needed);
 };
 
-extern __attribute__((visibility("hidden"))) GeneratorClass snowflake_class;
-
-inline constexpr const char* kBuiltInLayout = "default";
-
-// Refuses options that make no sense, at any date. Without a definition, the built-in generator's.
-SnowflakeRules read_snowflake_rules(const Definition* definition);
-
-// Under the reservation lock: moves the mark, if that is due for a draw of `needed`.
-void move_mark(Snowflake& generator, Id needed);
+Id draw_snowflake(Generator& generator);
 
 }  // namespace idgen

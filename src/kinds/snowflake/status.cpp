@@ -2,7 +2,8 @@
 #include "generator/status.h"
 
 #include "core/snowflake/mark.h"
-#include "kinds/snowflake/snowflake.h"
+#include "generator/catalog.h"
+#include "kinds/snowflake/kind.h"
 #include "node/node.h"
 #include "server/clock.h"
 
@@ -10,9 +11,6 @@ namespace idgen {
 
 IDGEN_FUNCTION(snowflake_layout) {
     const ObjectName object{Kind::kSnowflake, bytes_of(PG_GETARG_DATUM(0))};
-    if (object.is_built_in()) {
-        return text_datum(kBuiltInLayout);
-    }
     // The weakest lock will do, since an alter never changes the layout.
     const Oid counter = find_object(object, AccessShareLock);
     if (!OidIsValid(counter)) {
@@ -23,9 +21,9 @@ IDGEN_FUNCTION(snowflake_layout) {
 
 // Takes the generator's row as the view found it.
 IDGEN_FUNCTION(idgen_snowflake_state) {
-    const Definition definition = Definition::from_datum(PG_GETARG_DATUM(0));
-    const ObjectName object{Kind::kSnowflake, definition.name()};
-    const SnowflakeRules rules = read_snowflake_rules(&definition);
+    const Definition definition = Definition::from_record(snowflake_kind(), PG_GETARG_DATUM(0));
+    const ObjectName object = definition.object();
+    const SnowflakeRules rules = read_snowflake_rules(definition);
     const Layout& layout = rules.layout;
     const std::optional<std::int64_t> node = peek_node_id();
 

@@ -29,7 +29,7 @@ struct Request {
     enum Task { kFetch, kInitialize };
 
     Task task;
-    std::uint64_t source;  // Cut::source
+    std::uint64_t source;  // SegmentRules::source
     SourceOrder order;     // to initialize, only `above` counts
 };
 

@@ -1,0 +1,62 @@
+#include "generator/advance.h"
+
+#include "generator/binding.h"
+#include "generator/call_site.h"
+#include "generator/catalog.h"
+#include "generator/counter.h"
+#include "generator/reservation.h"
+
+namespace idgen {
+
+void advance(Generator& generator, Id past, bool force) {
+    bind_to_advance(generator);
+    begin_reservation(generator);
+    generator.move_past(past, force);
+    end_reservation_durably(generator);
+}
+
+IDGEN_FUNCTION(idgen_advance) {
+    advance(find_generator(object_argument(fcinfo, 0)), PG_GETARG_INT64(2), PG_GETARG_BOOL(3));
+    PG_RETURN_VOID();
+}
+
+IDGEN_FUNCTION(idgen_passed_id) {
+    const ObjectName object = object_argument(fcinfo, 0);
+    const GeneratorKind& kind = generator_kind(object.kind);
+    const Oid counter = find_object(object, NoLock);
+    if (!OidIsValid(counter)) {
+        report_missing(object);
+    }
+    if (pg_class_aclcheck(counter, GetUserId(), ACL_USAGE) != ACLCHECK_OK) {
+        PG_RETURN_NULL();
+    }
+    PG_RETURN_INT64(kind.passed_id(object.name));
+}
+
+IDGEN_FUNCTION(idgen_skip_target) {
+    const ObjectName object = object_argument(fcinfo, 0);
+    const GeneratorKind& kind = generator_kind(object.kind);
+    const SkipRequest request{PG_GETARG_INT64(2), PG_GETARG_DATUM(3)};
+    const Oid counter = find_object(object, AccessShareLock);
+    if (!OidIsValid(counter)) {
+        PG_RETURN_NULL();
+    }
+    const Definition definition = read_definition(object, counter);
+    SkipTarget target;
+    if (may_advance(object, counter)) {
+        target = kind.skip_target(definition, read_counter(counter).value, request);
+    } else if (kind.is_asked(definition, request)) {
+        ereport(
+            ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+            errmsg("must be owner of %s", describe(object)),
+            errhint("Nothing was advanced. Run this as a superuser, or a member of every owner."));
+    }
+    UnlockRelationOid(counter, AccessShareLock);
+    if (target.past == kNoId) {
+        PG_RETURN_NULL();
+    }
+    return form_row(result_row_type(fcinfo),
+                    {Int64GetDatum(target.past), BoolGetDatum(target.exhausts)});
+}
+
+}  // namespace idgen

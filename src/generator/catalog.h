@@ -1,0 +1,26 @@
+// Where definitions are kept: a row of the kind's catalog table, and a copy in the comment of the
+// counter, which stands in when a schema-only dump has left the row out.
+#pragma once
+
+#include "generator/definition.h"
+
+namespace idgen {
+
+Oid catalog_of(const GeneratorKind& kind);
+TupleDesc catalog_row_type(const GeneratorKind& kind);
+
+// The caller holds a lock on the counter, so this is the present definition under any isolation
+// level. Refuses a counter that has none.
+Definition read_definition(ObjectName object, Oid counter);
+
+// Each of the two alone, or nothing if it is missing or makes no sense. A comment is its owner's to
+// spoil, and that must break nothing for anybody.
+std::optional<Definition> valid_row(ObjectName object);
+std::optional<Definition> valid_comment(const GeneratorKind& kind, Oid counter);
+
+// Removes the object's row, if there is one. The caller holds a lock that keeps out other writers.
+void delete_row(ObjectName object);
+
+void write_comment(const Definition& definition, Oid counter);
+
+}  // namespace idgen

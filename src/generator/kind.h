@@ -1,0 +1,77 @@
+// What a kind of generator has to tell the engine. Everything else is the same for all kinds.
+#pragma once
+
+#include "catalog/object.h"
+#include "core/supply/range.h"
+
+namespace idgen {
+
+class Definition;
+struct Generator;
+
+// One option of a kind. Its column in the kind's catalog table has the same name and type.
+struct Option {
+    enum Change {
+        kAnyTime,
+        kOnRestore,  // only a restore may replace it, since migrations may have chosen another
+        kNever,
+    };
+
+    const char* name;
+    Oid type;
+    const char* default_value;  // as a user would type it; nullptr for none
+    Change change = kAnyTime;
+    // For a value that has several spellings.
+    bool (*is_same)(Datum, Datum) = nullptr;
+};
+
+// The arguments of idgen.skip_ahead().
+struct SkipRequest {
+    std::int64_t ids;
+    Datum duration;
+};
+
+struct SkipTarget {
+    Id past = kNoId;  // kNoId leaves the generator alone
+    bool exhausts = false;
+};
+
+class GeneratorKind {
+  public:
+    const Kind id;
+    const char* const catalog;  // in schema idgen; its first column is the generator's name
+    const std::span<const Option> options;
+
+    // A Generator of this kind, which lasts as long as the connection.
+    [[nodiscard]] virtual Generator* allocate() const = 0;
+
+    // Refuses options that make no sense, at any date.
+    virtual void check(const Definition& definition) const = 0;
+
+    // The last step before a checked definition is stored, under a lock that keeps out all draws.
+    virtual void accept(Definition& definition, const Definition* earlier, Oid counter) const = 0;
+
+    // An ID that every later draw will be above, for a caller who may draw.
+    [[nodiscard]] virtual Id passed_id(std::string_view name) const = 0;
+
+    // Does the request ask for anything of this generator, and where does it take this counter?
+    [[nodiscard]] virtual bool is_asked(const Definition& definition,
+                                        SkipRequest request) const = 0;
+    [[nodiscard]] virtual SkipTarget skip_target(const Definition& definition, Id counter,
+                                                 SkipRequest request) const = 0;
+
+  protected:
+    constexpr GeneratorKind(Kind kind, const char* table, std::span<const Option> all)
+        : id(kind), catalog(table), options(all) {}
+    ~GeneratorKind() = default;
+};
+
+// When the library loads.
+void register_kind(const GeneratorKind& kind);
+
+std::span<const GeneratorKind* const> generator_kinds();
+
+// Refuses a kind of object that is no generator.
+const GeneratorKind& generator_kind(Kind id);
+
+}  // namespace idgen
