@@ -80,7 +80,7 @@ bool handle_worker_signals() {
 }
 
 bool worker_wait(WaitFor reason, Micros deadline, pgsocket socket, int events) {
-    Assert(holds_no_lwlock());
+    Assert(!holds_lwlock());
     const Micros left = std::clamp<Micros>(deadline - monotonic_clock(), 0, kMinute);
     const int happened =
         WaitLatchOrSocket(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH | events, socket,

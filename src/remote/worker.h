@@ -52,10 +52,4 @@ bool handle_worker_signals();
 bool worker_wait(WaitFor reason, Micros deadline, pgsocket socket = PGINVALID_SOCKET,
                  int events = 0);
 
-// For assertions. The server does not export its count of LWLocks, but each one holds off
-// interrupts. So does a process that is exiting, for which we cannot tell.
-inline bool holds_no_lwlock() {
-    return InterruptHoldoffCount == 0 || proc_exit_inprogress;
-}
-
 }  // namespace idgen

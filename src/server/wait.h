@@ -11,9 +11,10 @@ enum class WaitFor { kStandby, kClock, kSource, kRegistry, kCount };
 
 uint32 wait_event(WaitFor reason);
 
-// Each LWLock holds off interrupts, and no code of ours holds them off for another reason.
+// For assertions. The server does not export its count of LWLocks, but each one holds off
+// interrupts. So does a process that is exiting, for which we cannot tell.
 inline bool holds_lwlock() {
-    return InterruptHoldoffCount > 0;
+    return InterruptHoldoffCount > 0 && !proc_exit_inprogress;
 }
 
 // Sleeps for at most `duration`, and less if the latch is set. The caller holds no LWLock.

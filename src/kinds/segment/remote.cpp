@@ -17,6 +17,7 @@ Request request_for(const Tag& tag, Request::Task task, SegmentOrder order) {
 // Publishes the range that has arrived, or else asks for one. Returns whether one is awaited. The
 // caller holds the reservation lock.
 bool collect_or_ask(Tag& tag, SourceCall& call) {
+    Assert(is_reserving());
     const Micros now = wall_clock();
     const auto order = with_buffer(tag, [&](DoubleBuffer& buffer) { return buffer.order(now); });
     if (!order) {

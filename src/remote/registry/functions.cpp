@@ -31,7 +31,7 @@ std::span<Entry> fetch_entries() {
     (void)settings();
     Shared& state = shared();
     ask_worker(state.listing);
-    Assert(holds_no_lwlock());
+    Assert(!holds_lwlock());
     LWLockAcquire(&state.listing_lock, LW_SHARED);
     const bool is_read = DsaPointerIsValid(state.entries);
     const std::span<Entry> entries = allocate_array<Entry>(state.entry_count);

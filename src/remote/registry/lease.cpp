@@ -40,7 +40,7 @@ void refuse_step(LeaseStatus lease_status, ClockReading now) {
 WorkerWait::WorkerWait() : began_(monotonic_clock()) {}
 
 bool WorkerWait::pause() {
-    Assert(holds_no_lwlock());
+    Assert(!holds_lwlock());
     const Micros now = monotonic_clock();
     const bool is_over = now - began_ >= caller_timeout();
     if (shared().worker.start_or_wake(kWorker)) {
@@ -59,7 +59,7 @@ bool WorkerWait::pause() {
 }
 
 NodeLease await_lease(Micros time) {
-    Assert(holds_no_lwlock());
+    Assert(!holds_lwlock());
     (void)settings();
     if (RecoveryInProgress()) {
         ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),

@@ -26,7 +26,7 @@ void serve_listing(Shared& state) {
         memcpy(dsa_get_address(shared_area(), entries), listing->entries.data(),
                listing->entries.size_bytes());
     }
-    Assert(holds_no_lwlock());
+    Assert(!holds_lwlock());
     LWLockAcquire(&state.listing_lock, LW_EXCLUSIVE);
     std::swap(state.entries, entries);
     state.entry_count = count;

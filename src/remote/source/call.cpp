@@ -1,5 +1,6 @@
 #include "remote/source/call.h"
 
+#include "generator/reservation.h"
 #include "remote/worker.h"
 #include "server/clock.h"
 #include "server/datum.h"
@@ -56,7 +57,7 @@ void SourceCall::post(const Request& request) {
 }
 
 void SourceCall::wait() {
-    Assert(first_ticket_ != 0);
+    Assert(first_ticket_ != 0 && !is_reserving());
     // We wake this often, to notice that the worker has exited.
     constexpr Micros kLongestSleep = 20 * kMillisecond;
     // A slot is freed a moment after its worker exits, and parallel queries hold some briefly.

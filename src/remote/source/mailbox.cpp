@@ -44,7 +44,7 @@ SharedMailboxes& shared() {
 }
 
 void lock_mailboxes(LWLockMode mode) {
-    Assert(holds_no_lwlock());
+    Assert(!holds_lwlock());
     LWLockAcquire(&shared().lock, mode);
 }
 
@@ -180,7 +180,7 @@ void remove_mailbox_on_error(MailboxKey key) {
 }
 
 void wait_for_answer(Micros duration) {
-    Assert(holds_no_lwlock());
+    Assert(!holds_lwlock());
     ConditionVariableTimedSleep(&shared().answered, (duration + kMillisecond - 1) / kMillisecond,
                                 wait_event(WaitFor::kSource));
     CHECK_FOR_INTERRUPTS();
