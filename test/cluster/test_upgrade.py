@@ -1,149 +1,296 @@
-"""ALTER EXTENSION UPDATE from every released version gives what a new install does."""
+"""A database that the real 1.0 filled, in each state in which today's release can meet it."""
 
+import difflib
+import functools
 import hashlib
-import os
-import re
+import itertools
 
 import pytest
 
-import harness
 import sample
-from harness import ROOT, raises_sqlstate
+import upgrade_sample
+from harness import ROOT, Server, raises_sqlstate
+from upgrade_sample import broken_promises, catalog, definitions, interface
 
-FIRST_VERSION = "1.0"
-MEMBERS = """
-    SELECT pg_describe_object(classid, objid, objsubid) FROM pg_depend
-    WHERE deptype = 'e' AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'pg_idgen')
-    UNION ALL
-    SELECT 'dumped: ' || unnest(extconfig::regclass[])::text || ' ' || unnest(extcondition)
-    FROM pg_extension WHERE extname = 'pg_idgen' ORDER BY 1"""
-
-
-def read_checksums(text):
-    lines = [line.split() for line in text.splitlines() if line.strip() and line[0] != "#"]
-    return {script: checksum for checksum, script in lines}
+UPDATE = "ALTER EXTENSION pg_idgen UPDATE"
+VERSION = "SELECT extversion FROM pg_extension WHERE extname = 'pg_idgen'"
+HEALTH = "SELECT severity, object FROM idgen.health ORDER BY 1, 2"
+SECRET = "SELECT idgen.key_export('k')"
+QUICK = {"fsync": "off"}  # nothing here crashes, and each test copies a database
+OWN_SCHEMA = '"Our IDs"'
 
 
-RELEASED = read_checksums((ROOT / "test/released.sha256").read_text())
-# An update script, such as pg_idgen--1.0--1.1.sql, releases the version that it leads to.
-VERSIONS = sorted({FIRST_VERSION, *(re.search(r"([^-]+)\.sql$", name)[1] for name in RELEASED)})
+class Site:
+    """A server on which the real 1.0 has filled database "old". Its hub is database "postgres"."""
+
+    def __init__(self, server, ext):
+        self.server, self.ext = server, ext
+        self._numbers = itertools.count(1)
+        server.execute(upgrade_sample.ROLES)
+        server.execute("CREATE EXTENSION pg_idgen; SELECT segment_create('remote')")
+        with self._install_and_fill("old") as old:
+            assert old.value(VERSION) == "1.0"
+            self.dependents = upgrade_sample.dependents(old)
+            old.execute(self.dependents)
+            self.interface, self.definitions = interface(old), definitions(old)
+            self.rows, self.secret = sample.stored(old), old.value(SECRET)
+            self.health = old.rows(HEALTH)
+        self.dump = server.pg_dump("old")
+
+    def _install_and_fill(self, name):
+        self.server.create_database(name, extension=False)
+        session = self.server.connect(dbname=name)
+        session.execute(f"CREATE SCHEMA IF NOT EXISTS {self.ext}")
+        session.execute(f"CREATE EXTENSION pg_idgen SCHEMA {self.ext}")
+        upgrade_sample.fill(session, self.server, self.ext)
+        return session
+
+    def new_database(self, template):
+        name = f"copy{next(self._numbers)}"
+        self.server.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+        return self.server.connect(dbname=name)
+
+    def not_updated(self):
+        return self.new_database("old")
+
+    def updated(self):
+        session = self.not_updated()
+        notices = []
+        session.add_notice_handler(lambda notice: notices.append(notice.message_primary))
+        session.execute(UPDATE)
+        assert notices == []
+        return session
+
+    def restored(self):
+        session = self.new_database("template0")
+        self.server.psql(self.dump, "-d", session.info.dbname)
+        return session
+
+    def installed(self):
+        session = self._install_and_fill(f"new{next(self._numbers)}")
+        session.execute(self.dependents)
+        return session
+
+    @functools.cached_property
+    def new_catalog(self):
+        return catalog(self.server, self.installed().info.dbname)
+
+    def differences_from_new(self, session):
+        lines = catalog(self.server, session.info.dbname)
+        return "\n".join(difflib.unified_diff(self.new_catalog, lines, "new", "this", lineterm=""))
+
+    def assert_kept(self, session):
+        assert broken_promises(self.interface, interface(session)) == []
+        now = definitions(session)
+        assert {key: now.get(key) for key in self.definitions} == self.definitions
+        assert (sample.stored(session), session.value(SECRET)) == (self.rows, self.secret)
+
+    def assert_works(self, db):
+        assert db.rows(HEALTH) == self.health
+        app = self.server.connect(dbname=db.info.dbname, user="app")
+        sample.assert_next_ids_are_above(app, self.ext)
+        with raises_sqlstate("42501"):
+            app.execute("TABLE idgen.health")
+        before = db.rows("TABLE shop.moved")
+        after = db.row("INSERT INTO shop.moved DEFAULT VALUES RETURNING *")
+        assert all(new > old for row in before for new, old in zip(after, row))
+        assert db.value("SELECT bool_and(g % 10 = 7 AND d % 4 = 1) FROM shop.moved")
+
+        db.execute(f"SET search_path = {self.ext}")
+        check_life_of_generators(db)
+        views = db.column("SELECT viewname FROM pg_views WHERE schemaname = 'shop'")
+        assert {"our_health", "our_segment_status", "our_keys"} <= set(views)
+        for view in views:
+            db.rows(f"TABLE shop.{view}")
+
+
+def check_life_of_generators(db):
+    db.execute("SELECT segment_create('n', start => 40), snowflake_create('n', 'sonyflake')")
+    db.execute("SELECT idgen.key_create('n')")
+    db.execute("""CREATE TABLE shop.n (a bigint DEFAULT segment_next('n'),
+                                       b bigint DEFAULT snowflake_nextval('n'))""")
+    assert db.value("INSERT INTO shop.n DEFAULT VALUES RETURNING a") == 40
+    assert db.value("SELECT id_unmask(id_mask(5, 'n'), 'n')") == 5
+
+    for name in ("n", "bare"):
+        db.execute("SELECT segment_alter(%s, step => 77)", [name])
+        db.execute("SELECT snowflake_alter(%s, max_wait => '9 s')", [name])
+    tags = "SELECT biz_tag, delta FROM idgen.segment_status WHERE step = 77 ORDER BY 1"
+    assert db.rows(tags) == [("bare", 10), ("n", 1)]
+    generators = """SELECT generator FROM idgen.snowflake_status
+                    JOIN idgen.snowflake_definitions d USING (generator)
+                    WHERE d.max_wait = '9 s' AND d.layout = snowflake_layout('bare') ORDER BY 1"""
+    assert db.column(generators) == ["bare", "n"]
+    with raises_sqlstate("22023"):
+        db.execute("SELECT segment_alter('n', step => 0)")
+
+    healthy = db.rows(HEALTH)
+    ahead = db.value("SELECT snowflake_min(now() + '10 min', 'sonyflake')")
+    db.execute("INSERT INTO shop.n VALUES (5000000, %s)", [ahead])
+    db.execute("SELECT idgen.resync()")
+    assert db.value("INSERT INTO shop.n DEFAULT VALUES RETURNING a > 5000000 AND b > %s", ahead)
+    db.execute("SELECT idgen.skip_ahead(1000000)")
+    assert db.value("SELECT segment_next('n')") > 6000000
+
+    with raises_sqlstate("2BP01"):
+        db.execute("SELECT segment_drop('n')")
+    db.execute("SELECT segment_drop('n', force => true), snowflake_drop('n', force => true)")
+    db.execute("SELECT idgen.key_drop('n')")
+    assert db.column(generators) == ["bare"] and db.rows(tags) == [("bare", 10)]
+    assert any(row[0] == "error" and row not in healthy for row in db.rows(HEALTH))
+
+
+@pytest.fixture(scope="module")
+def site_in(release_1_0, installation):
+    """Gives the site whose extension is in that schema, restarted with today's files."""
+    servers = []
+
+    @functools.cache
+    def make(ext):
+        server = Server(release_1_0, QUICK, tcp=True)
+        servers.append(server)
+        site = Site(server.start(), ext)
+        server.stop()
+        server.installation = installation
+        server.start()
+        return site
+
+    yield make
+    for server in servers:
+        server.destroy()
 
 
 @pytest.fixture
-def scripts(installation):
-    return installation.directory("sharedir") / "extension"
+def site(site_in):
+    return site_in("public")
 
 
-def changed_scripts(checksums, directory):
+in_each_schema = pytest.mark.parametrize("ext", ["public", OWN_SCHEMA], ids=["public", "own"])
+
+
+@in_each_schema
+@pytest.mark.parametrize("state", ["not_updated", "updated", "restored"])
+def test_all_is_kept_and_works(site_in, ext, state):
+    site = site_in(ext)
+    session = getattr(site, state)()
+    assert (session.value(VERSION) == "1.0") == (state == "not_updated")
+    site.assert_kept(session)
+    site.assert_works(session)
+
+
+def test_a_new_installation_takes_the_same_calls_and_stores_the_same(site):
+    session = site.installed()
+    assert broken_promises(site.interface, interface(session)) == []
+    assert site.definitions.items() <= definitions(session).items()
+    site.assert_works(session)
+
+
+@in_each_schema
+@pytest.mark.parametrize("state", ["updated", "restored"])
+def test_the_catalog_is_that_of_a_new_installation(site_in, ext, state):
+    site = site_in(ext)
+    differences = site.differences_from_new(getattr(site, state)())
+    assert not differences, differences
+
+
+def test_a_dump_with_grants_on_internals_restores_under_1_0_and_then_updates(site):
+    source = site.not_updated()
+    source.execute("""GRANT SELECT ON ALL TABLES IN SCHEMA idgen TO watcher;
+                      GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA idgen TO watcher""")
+    target = site.new_database("template0")
+    target.execute("CREATE EXTENSION pg_idgen VERSION '1.0'")
+    dump = site.server.pg_dump(source.info.dbname)
+    assert "GRANT SELECT ON TABLE idgen.filled_columns" in dump  # which today's catalog lacks
+    site.server.psql(dump, "-d", target.info.dbname)
+    target.execute(UPDATE)
+    site.assert_kept(target)
+    site.assert_works(target)
+
+
+def test_the_library_has_every_symbol_that_1_0_names(site):
+    session = site.not_updated()
+    look_up = "SELECT fmgr_c_validator(oid) FROM pg_proc WHERE probin = '$libdir/pg_idgen'"
+    script = (ROOT / "sql/pg_idgen--1.0.sql").read_text()
+    assert len(session.rows(look_up)) == script.count("'MODULE_PATHNAME'")
+    session.execute("UPDATE pg_proc SET prosrc = 'gone' WHERE proname = 'segment_state'")
+    with raises_sqlstate("42883", "gone"):
+        session.execute(look_up)
+
+
+def test_pg_upgrade_and_then_the_update(release_1_0, new_server):
+    old = new_server(QUICK, installation=release_1_0, extension=False, tcp=True)
+    site = Site(old, "public")
+    new = site.server = new_server(QUICK, extension=False, tcp=True)
+    old.stop()
+    new.stop()
+    new.run(
+        "pg_upgrade", "--no-sync", "-b", old.installation.bindir, "-d", old.data, "-D", new.data,
+        as_server_user=True, env=new.installation.environment() | {"PGUSER": "postgres"},
+    )
+    new.port = old.port  # which the foreign servers name
+    new.configure({})
+    new.start()
+    for session in (site.not_updated(), site.updated()):
+        site.assert_kept(session)
+        site.assert_works(session)
+    differences = site.differences_from_new(site.updated())
+    assert not differences, differences
+
+
+# What an update script would do by repeating a GRANT: the user's own would no longer be dumped.
+ABSORB_GRANTS = """UPDATE pg_init_privs SET initprivs = relacl FROM pg_class c
+                   WHERE c.oid = objoid AND c.oid = 'idgen.health'::regclass"""
+CATALOG_FAULTS = {
+    "other volatility": "ALTER FUNCTION uuid_v4() STABLE",
+    "lost grant": "REVOKE SELECT ON idgen.keys FROM PUBLIC",
+    "absorbed grant": ABSORB_GRANTS,
+    "not a member": "ALTER EXTENSION pg_idgen DROP VIEW idgen.keys",
+    "weaker trigger": "ALTER TABLE idgen.segments ENABLE TRIGGER store",
+}
+LOSSES = {
+    "changed definition": "UPDATE idgen.segments SET step = 77 WHERE biz_tag = 'links'",
+    "lost comment": "COMMENT ON SEQUENCE idgen.seg_bare IS NULL",
+    "moved function": "ALTER FUNCTION idgen.node_id SET SCHEMA idgen_internal",
+    "renamed column": "ALTER VIEW idgen.health RENAME hint TO advice",
+}
+
+
+@pytest.mark.parametrize("fault", CATALOG_FAULTS)
+def test_a_planted_difference_is_noticed(site, fault):
+    session = site.updated()
+    session.execute(CATALOG_FAULTS[fault])
+    assert site.differences_from_new(session)
+
+
+@pytest.mark.parametrize("fault", LOSSES)
+def test_a_planted_loss_is_noticed(site, fault):
+    session = site.updated()
+    session.execute(LOSSES[fault])
+    with pytest.raises(AssertionError):
+        site.assert_kept(session)
+
+
+def test_a_planted_overload_is_noticed(site):
+    session = site.updated()
+    session.execute("CREATE FUNCTION segment_next(tag text, fast bool = true) RETURNS int RETURN 1")
+    with raises_sqlstate("42725", "segment_next"):
+        session.execute(site.dependents.replace("CREATE ", "CREATE OR REPLACE "))
+
+
+def changed_scripts(directory):
+    lines = (ROOT / "test/released.sha256").read_text().splitlines()
     return [
         script
-        for script, checksum in checksums.items()
+        for checksum, script in (line.split() for line in lines if not line.startswith("#"))
         if hashlib.sha256((directory / script).read_bytes()).hexdigest() != checksum
     ]
 
 
-def install(server, database, version):
-    server.create_database(database, extension=False)
-    session = server.connect(dbname=database)
-    session.execute(f"CREATE EXTENSION pg_idgen VERSION '{version}'")
-    sample.fill(session)
-    return session
-
-
-def schema(server, session):
-    members = session.column(MEMBERS)
-    # pg_dump then takes the extension's objects for ordinary ones, and spells them all out.
-    session.execute("DELETE FROM pg_depend WHERE deptype = 'e'; DELETE FROM pg_init_privs")
-    dump = server.pg_dump("--schema-only", session.info.dbname).splitlines()
-    return members + [line for line in dump if not re.match(r"\\(un)?restrict ", line)]
-
-
-def check_update(server, old_version, new_version):
-    server.execute("CREATE ROLE app LOGIN")
-    updated = install(server, "updated", old_version)
-    before = sample.definitions(updated)[:-1], sample.stored(updated)
-    updated.execute(f"ALTER EXTENSION pg_idgen UPDATE TO '{new_version}'")
-
-    # A newer version may have added options, but must have kept these.
-    for old_rows, new_rows in zip(before[0], sample.definitions(updated)):
-        for old, new in zip(old_rows, new_rows, strict=True):
-            kept = old[0].items() <= new[0].items() if type(old[0]) is dict else old == new
-            assert kept, "a definition changed"
-    assert sample.stored(updated) == before[1], "a stored ID changed"
-    sample.assert_next_ids_are_above(server.connect(dbname="updated", user="app"))
-    fresh = install(server, "fresh", new_version)
-    assert schema(server, updated) == schema(server, fresh), "not as a new install"
-
-
-def test_released_scripts_are_unchanged_and_every_version_can_update(scripts, db):
-    assert changed_scripts(RELEASED, scripts) == []
-    current = db.value("SELECT extversion FROM pg_extension WHERE extname = 'pg_idgen'")
-    paths = """SELECT source FROM pg_extension_update_paths('pg_idgen')
-               WHERE target = %s AND path IS NOT NULL"""
-    assert set(VERSIONS) <= {current, *db.column(paths, current)}
-
-
-@pytest.mark.parametrize("version", VERSIONS)
-def test_update(server, version):
-    current = server.value("SELECT extversion FROM pg_extension WHERE extname = 'pg_idgen'")
-    check_update(server, version, current)
-
-
-def test_an_edited_script_is_noticed(scripts, tmp_path):
-    name = f"pg_idgen--{FIRST_VERSION}.sql"
-    text = (scripts / name).read_bytes()
-    checksums = read_checksums(f"# released\n{hashlib.sha256(text).hexdigest()}  {name}\n")
-    assert changed_scripts(checksums, scripts) == []
-    (tmp_path / name).write_bytes(text.replace(b"DEFAULT 1000,", b"DEFAULT 2000,"))
-    assert changed_scripts(checksums, tmp_path) == [name]
-
-
-@pytest.mark.one_version
-def test_a_library_refuses_the_shared_memory_of_another_layout(new_server):
-    edit = ("src/server/shared_memory.h", "kSharedLayout = ", "kSharedLayout = 1 + ")
-    library = harness.install(variant="layout", edits=(edit,)).directory("pkglibdir") / "pg_idgen"
-    server = new_server()
-    server.execute(
-        f"CREATE FUNCTION new_v7() RETURNS uuid AS '{library}', 'idgen_uuid_v7' LANGUAGE c"
-    )
-    old, new = server.connect(), server.connect()
-    first = old.value("SELECT uuid_v7()")
-    for _ in range(2):
-        with raises_sqlstate("55000", "Restart the server"):
-            new.execute("SELECT new_v7()")
-    assert old.value("SELECT uuid_v7()") > first
-    server.restart()
-    assert server.value("SELECT new_v7()") > first
-
-
-ADDITION = "CREATE FUNCTION idgen.added() RETURNS int LANGUAGE sql IMMUTABLE RETURN 1;\n"
-
-
-@pytest.mark.parametrize(
-    "update, complaint",
-    [
-        (ADDITION, None),
-        (ADDITION.replace("IMMUTABLE", "STABLE"), "not as a new install"),
-        (ADDITION + "REVOKE SELECT ON idgen.health FROM PUBLIC;", "not as a new install"),
-        (ADDITION + "UPDATE idgen.segments SET step = 77;", "a definition changed"),
-    ],
-    ids=["right", "other volatility", "lost grant", "changed definition"],
-)
-def test_a_throwaway_next_version(server, scripts, update, complaint):
-    version = f"throwaway{os.getpid()}"
-    first = (scripts / f"pg_idgen--{FIRST_VERSION}.sql").read_text()
-    files = {
-        scripts / f"pg_idgen--{version}.sql": first + ADDITION,
-        scripts / f"pg_idgen--{FIRST_VERSION}--{version}.sql": update,
-    }
-    try:
-        for path, text in files.items():
-            path.write_text(text)
-        if complaint:
-            with pytest.raises(AssertionError, match=complaint):
-                check_update(server, FIRST_VERSION, version)
-        else:
-            check_update(server, FIRST_VERSION, version)
-    finally:
-        for path in files:
-            path.unlink(missing_ok=True)
+def test_released_scripts_are_unchanged(installation, tmp_path):
+    scripts = installation.directory("sharedir") / "extension"
+    assert changed_scripts(scripts) == []
+    for script in scripts.glob("pg_idgen--*.sql"):
+        (tmp_path / script.name).write_bytes(script.read_bytes())
+    with open(tmp_path / "pg_idgen--1.0.sql", "a") as file:
+        file.write("\n")
+    assert changed_scripts(tmp_path) == ["pg_idgen--1.0.sql"]
