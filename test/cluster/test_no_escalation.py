@@ -208,7 +208,7 @@ def test_temporary_objects_do_not_stand_in_for_the_extensions(db, stranger):
     stranger.execute("""
         CREATE TEMP SEQUENCE seg_it; CREATE TEMP SEQUENCE snow_it; CREATE TEMP TABLE key_it ();
         CREATE TEMP TABLE segments (LIKE idgen.segments INCLUDING ALL);
-        INSERT INTO segments (biz_tag, start) VALUES ('it', 500)""")
+        INSERT INTO segments VALUES ('it', 1000, 500, NULL, 1, 0, 1000000, 0.1, 1)""")
     for prefix, use in KINDS.items():
         for call in (use, f"{prefix}drop(%s)", f"{prefix}grant(%s, 'stranger')"):
             with raises_sqlstate("42501"):
