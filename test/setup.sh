@@ -9,13 +9,14 @@ test_packages=(
     git libgtest-dev librapidcheck-dev clang libclang-rt-dev python3-pytest python3-pytest-xdist
     strace redis-server libhiredis-dev libzookeeper-mt-dev libzookeeper-java
     pgbouncer libpostgresql-jdbc-java python3-sqlalchemy python3-psycopg2 python3-numpy
+    etcd-server etcd-client libcurl4-openssl-dev
 )
 command -v javac >/dev/null || test_packages+=(default-jdk-headless)
 lint_packages=(
     git clang-format clang-tidy flake8 mypy shellcheck
-    libgtest-dev librapidcheck-dev libhiredis-dev libzookeeper-mt-dev
+    libgtest-dev librapidcheck-dev libhiredis-dev libzookeeper-mt-dev libcurl4-openssl-dev
 )
-services=(redis-server pgbouncer)
+declare -A services=([redis-server]=redis-server [pgbouncer]=pgbouncer [etcd-server]=etcd)
 
 policy=/usr/sbin/policy-rc.d
 no_cluster=/etc/postgresql-common/createcluster.d/pg_idgen-setup.conf
@@ -109,8 +110,8 @@ write_temporarily "$no_cluster" 644 'create_main_cluster = false'
 apt_get install -y --no-install-recommends --no-upgrade --no-remove "${missing[@]}"
 
 # Tests start servers of their own; the packages' would otherwise start at the next boot.
-for service in "${services[@]}"; do
-    if [[ " ${missing[*]} " == *" $service "* && -d /run/systemd/system ]]; then
-        "${as_root[@]}" systemctl --quiet disable --now "$service"
+for package in "${!services[@]}"; do
+    if [[ " ${missing[*]} " == *" $package "* && -d /run/systemd/system ]]; then
+        "${as_root[@]}" systemctl --quiet disable --now "${services[$package]}"
     fi
 done
