@@ -160,7 +160,7 @@ BEGIN
     SELECT array_agg(g.kind), array_agg(g.name), array_agg(t.past),
            array_agg(idgen_internal.describe(g.kind, g.name)) FILTER (WHERE t.exhausts)
     INTO kinds, names, pasts, exhausted
-    FROM (SELECT * FROM idgen.generators ORDER BY 1, 2) g,
+    FROM (SELECT * FROM idgen.generators WHERE generators.kind <> 'series' ORDER BY 1, 2) g,
          idgen_internal.skip_target(g.kind, g.name, ids, duration) t
     WHERE t.past IS NOT NULL;
 

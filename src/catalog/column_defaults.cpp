@@ -25,7 +25,10 @@ struct Search {
 void inspect_call(const OwnCall& call, bool is_whole, Search& search) {
     for (int i = 0; call.argument_names != nullptr && i < list_length(call.arguments); ++i) {
         const auto* kind = std::find_if(kKinds.begin(), kKinds.end(), [&](const KindInfo& info) {
-            return strcmp(call.argument_names[i], info.argument) == 0;
+            // Many functions take a "name", so that one counts only in the kind's own.
+            const std::string_view argument = call.argument_names[i];
+            return argument == info.argument &&
+                   (argument != "name" || call.name.starts_with(info.function_prefix));
         });
         const auto name = literal_text(call.argument(i));
         if (kind != kKinds.end() && name.has_value()) {

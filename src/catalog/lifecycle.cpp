@@ -29,6 +29,17 @@ const char* quoted_grantee(std::string_view grantee) {
     return quote_identifier(name);
 }
 
+const char* privilege_words(AclMode privilege) {
+    switch (privilege) {
+        case ACL_USAGE:
+            return "USAGE ON SEQUENCE";
+        case ACL_INSERT:
+            return "INSERT ON TABLE";
+        default:
+            return "SELECT ON TABLE";
+    }
+}
+
 void change_privilege(Kind kind, FunctionCallInfo fcinfo, const char* verb, const char* direction) {
     const KindInfo& info = kind_info(kind);
     const ObjectName object{kind, bytes_of(required_argument(fcinfo, 0, info.argument))};
@@ -45,8 +56,7 @@ void change_privilege(Kind kind, FunctionCallInfo fcinfo, const char* verb, cons
     }
     // The lock queues concurrent grants, which would otherwise fail, and does not block draws.
     LockRelationOid(relation, ShareUpdateExclusiveLock);
-    run_command(psprintf("%s %s %s %s %s", verb,
-                         info.relkind == RELKIND_SEQUENCE ? "USAGE ON SEQUENCE" : "SELECT ON TABLE",
+    run_command(psprintf("%s %s %s %s %s", verb, privilege_words(info.privilege),
                          quoted_relation_name(object), direction, grantee));
 }
 

@@ -112,11 +112,11 @@ Oid find_own_object(ObjectName object, LOCKMODE lock) {
 }
 
 Oid find_counter(ObjectName object) {
-    if (!is_valid_name(object.name)) {
+    if (object.kind == Kind::kKey || !is_valid_name(object.name)) {
         return InvalidOid;
     }
     const Oid counter = get_relname_relid(relation_name(object), get_namespace_oid(kSchema, false));
-    return get_rel_relkind(counter) == RELKIND_SEQUENCE ? counter : InvalidOid;
+    return get_rel_relkind(counter) == object.info().relkind ? counter : InvalidOid;
 }
 
 void report_not_owner(ObjectName object) {

@@ -1,12 +1,13 @@
 // Named objects. Each is one relation in schema idgen, whose name follows from the object's and
-// whose owner and grants are the object's: a counter for a generator, a table for a key.
+// whose owner and grants are the object's: a counter for a tag or a Snowflake generator, a table
+// for a key or a series.
 #pragma once
 
 #include "server/pg.h"
 
 namespace idgen {
 
-enum class Kind { kSegment, kSnowflake, kKey };
+enum class Kind { kSegment, kSnowflake, kKey, kSeries };
 
 struct KindInfo {
     const char* name;             // as SQL spells the kind
@@ -18,11 +19,12 @@ struct KindInfo {
     AclMode privilege;  // the right to use the object
 };
 
-inline constexpr std::array<KindInfo, 3> kKinds = {{
+inline constexpr std::array<KindInfo, 4> kKinds = {{
     {"segment", "segment tag", "tag", "segment_", "seg_", RELKIND_SEQUENCE, ACL_USAGE},
     {"snowflake", "Snowflake generator", "generator", "snowflake_", "snow_", RELKIND_SEQUENCE,
      ACL_USAGE},
     {"key", "masking key", "key", "idgen.key_", "key_", RELKIND_RELATION, ACL_SELECT},
+    {"series", "series", "name", "series_", "ser_", RELKIND_RELATION, ACL_INSERT},
 }};
 
 inline const KindInfo& kind_info(Kind kind) {
@@ -63,7 +65,7 @@ Oid find_object(ObjectName object, LOCKMODE lock);
 // The same for its owner; anyone else is refused before the lock is asked for.
 Oid find_own_object(ObjectName object, LOCKMODE lock);
 
-// A generator's counter, or InvalidOid. It takes no lock, and refuses no name.
+// A generator's counter or a series' table, or InvalidOid. It takes no lock, and refuses no name.
 Oid find_counter(ObjectName object);
 
 [[noreturn]] void report_missing(ObjectName object);

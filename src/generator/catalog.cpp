@@ -9,7 +9,7 @@ namespace {
 // takes no predicate lock, which would make serializable callers fail.
 template <typename Found>
 void visit_row(ObjectName object, LOCKMODE lock, Found found) {
-    Relation catalog = table_open(catalog_of(generator_kind(object.kind)), lock);
+    Relation catalog = table_open(catalog_of(defined_kind(object.kind)), lock);
     const Oid index = get_relname_relid(psprintf("%s_pkey", RelationGetRelationName(catalog)),
                                         RelationGetNamespace(catalog));
     ScanKeyData key;
@@ -27,7 +27,7 @@ void visit_row(ObjectName object, LOCKMODE lock, Found found) {
 std::optional<Definition> read_row(ObjectName object) {
     std::optional<Definition> definition;
     visit_row(object, AccessShareLock, [&](Relation catalog, HeapTuple row) {
-        definition = Definition::from_row(generator_kind(object.kind), RelationGetDescr(catalog),
+        definition = Definition::from_row(defined_kind(object.kind), RelationGetDescr(catalog),
                                           heap_copytuple(row));
     });
     return definition;
@@ -90,7 +90,7 @@ List* counters_of(const GeneratorKind& kind) {
     List* counters = NIL;
     while (HeapTuple row = systable_getnext(scan)) {
         const auto* form = reinterpret_cast<Form_pg_class>(GETSTRUCT(row));
-        if (form->relkind == RELKIND_SEQUENCE &&
+        if (form->relkind == kind_info(kind.id).relkind &&
             std::string_view(NameStr(form->relname)).starts_with(prefix)) {
             counters = lappend_oid(counters, form->oid);
         }
@@ -102,7 +102,7 @@ List* counters_of(const GeneratorKind& kind) {
 }
 
 const GeneratorKind& kind_of_row_type(Oid type) {
-    for (const GeneratorKind* kind : generator_kinds()) {
+    for (const GeneratorKind* kind : defined_kinds()) {
         if (get_rel_type_id(catalog_of(*kind)) == type) {
             return *kind;
         }
@@ -123,7 +123,7 @@ TupleDesc catalog_row_type(const GeneratorKind& kind) {
 }
 
 Definition read_definition(ObjectName object, Oid counter) {
-    const GeneratorKind& kind = generator_kind(object.kind);
+    const GeneratorKind& kind = defined_kind(object.kind);
     if (object.is_built_in()) {
         return {kind, object.name};
     }

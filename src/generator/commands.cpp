@@ -111,6 +111,18 @@ Definition definition_from_call(const GeneratorKind& kind, FunctionCallInfo fcin
 }
 
 void create_generator(const Definition& definition, std::int64_t start, FunctionCallInfo fcinfo) {
+    // Before 17 the anchor shares the server's spare memory with the lock table, which creating
+    // thousands of generators in one transaction can use up for good.
+    if (!XactReadOnly) {
+        shared_area();
+    }
+    create_definition(definition,
+                      psprintf("CREATE SEQUENCE %s MINVALUE 0 START %s",
+                               quoted_relation_name(definition.object()), decimal(start)),
+                      fcinfo);
+}
+
+void create_definition(const Definition& definition, const char* command, FunctionCallInfo fcinfo) {
     const ObjectName object = definition.object();
     const std::span<char*> names = argument_names(fcinfo);
     const auto flag = std::find(names.begin(), names.end(), std::string_view("if_not_exists"));
@@ -118,13 +130,7 @@ void create_generator(const Definition& definition, std::int64_t start, Function
         required_argument(fcinfo, static_cast<int>(flag - names.begin()), "if_not_exists"));
 
     PreventCommandIfReadOnly(psprintf("%screate()", object.info().function_prefix));
-    // Before 17 the anchor shares the server's spare memory with the lock table, which creating
-    // thousands of generators in one transaction can use up for good.
-    shared_area();
-    if (create_object(object,
-                      psprintf("CREATE SEQUENCE %s MINVALUE 0 START %s",
-                               quoted_relation_name(object), decimal(start)),
-                      if_not_exists)) {
+    if (create_object(object, command, if_not_exists)) {
         // A counter that was dropped directly has left its row behind.
         delete_row(object);
         insert_definition(definition);
@@ -169,7 +175,9 @@ void drop_generator(const GeneratorKind& kind, FunctionCallInfo fcinfo) {
         delete_row(object);
         drop_relation(counter);
         // The drop has unloaded this connection's generator, and its lock keeps out all others.
-        free_state(key);
+        if (kind.has_counter()) {
+            free_state(key);
+        }
     }
 }
 

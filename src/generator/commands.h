@@ -14,6 +14,9 @@ Definition definition_from_call(const GeneratorKind& kind, FunctionCallInfo fcin
 // The rest of *_create. The first ID of the new counter is at least `start`.
 void create_generator(const Definition& definition, std::int64_t start, FunctionCallInfo fcinfo);
 
+// The same for a kind whose relation is made by `command`.
+void create_definition(const Definition& definition, const char* command, FunctionCallInfo fcinfo);
+
 // The bodies of *_alter and *_set. They return a definition with only the values that were given.
 Definition alter_generator(const GeneratorKind& kind, FunctionCallInfo fcinfo);
 Definition set_option(const GeneratorKind& kind, FunctionCallInfo fcinfo);

@@ -15,18 +15,27 @@ void register_kind(const GeneratorKind& kind) {
     }
 }
 
-std::span<const GeneratorKind* const> generator_kinds() {
+std::span<const GeneratorKind* const> defined_kinds() {
     return {kinds.data(), kind_count};
 }
 
-const GeneratorKind& generator_kind(Kind id) {
-    for (const GeneratorKind* kind : generator_kinds()) {
+const GeneratorKind& defined_kind(Kind id) {
+    for (const GeneratorKind* kind : defined_kinds()) {
         if (kind->id == id) {
             return *kind;
         }
     }
     ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
             errmsg("a %s is not a generator", kind_info(id).noun));
+}
+
+const GeneratorKind& generator_kind(Kind id) {
+    const GeneratorKind& kind = defined_kind(id);
+    if (!kind.has_counter()) {
+        ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+                errmsg("a %s has no counter", kind_info(id).noun));
+    }
+    return kind;
 }
 
 }  // namespace idgen

@@ -42,6 +42,9 @@ class GeneratorKind {
     const char* const catalog;  // in schema idgen; its first column is the generator's name
     const std::span<const Option> options;
 
+    // A series has none. It shares only the catalog with the others, and the engine never sees it.
+    [[nodiscard]] bool has_counter() const { return kind_info(id).relkind == RELKIND_SEQUENCE; }
+
     // A Generator of this kind, which lasts as long as the connection.
     [[nodiscard]] virtual Generator* allocate() const = 0;
 
@@ -69,9 +72,11 @@ class GeneratorKind {
 // When the library loads.
 void register_kind(const GeneratorKind& kind);
 
-std::span<const GeneratorKind* const> generator_kinds();
+// For the catalog: the kinds that have definitions.
+std::span<const GeneratorKind* const> defined_kinds();
+const GeneratorKind& defined_kind(Kind id);
 
-// Refuses a kind of object that is no generator.
+// For the engine. Refuses a kind of object that has no counter.
 const GeneratorKind& generator_kind(Kind id);
 
 }  // namespace idgen
