@@ -83,8 +83,9 @@ DROP PUBLICATION regress_none;
 
 -- A check that fails hides no other.
 BEGIN;
-ALTER FUNCTION idgen_internal.check_snowflakes RENAME TO gone;
+CREATE FUNCTION idgen_internal.check_broken() RETURNS SETOF idgen_internal.finding
+    LANGUAGE plpgsql AS $$ BEGIN RAISE 'on purpose'; END $$;
 SELECT segment_create('full', max_value => 1), segment_next('full');
 SELECT severity, object, problem FROM idgen.health
-WHERE object IN ('check of snowflakes', 'segment tag "full"');
+WHERE object IN ('check of broken', 'segment tag "full"');
 ROLLBACK;

@@ -1,4 +1,6 @@
 // What the server looks for when it loads the library.
+#include "generator/assessment.h"
+#include "generator/standbys.h"
 #include "kinds/segment/kind.h"
 #include "kinds/snowflake/kind.h"
 #include "node/node.h"
@@ -10,6 +12,8 @@ PG_MODULE_MAGIC;
 PGDLLEXPORT void _PG_init() {
     idgen::register_kind(idgen::segment_kind());
     idgen::register_kind(idgen::snowflake_kind());
+    idgen::define_skip_setting();
+    idgen::define_slot_setting();
     idgen::define_node_settings();
     idgen::reserve_setting_prefix("idgen");
 }

@@ -32,6 +32,19 @@ CREATE OR REPLACE FUNCTION idgen_internal.passed_id(kind text, name text) RETURN
 COMMENT ON FUNCTION idgen_internal.passed_id IS
     'an ID that every later draw will be above, or null if the caller may not draw';
 
+CREATE OR REPLACE FUNCTION idgen_internal.failover_state(
+    kind text, name text, OUT gap_ids bigint, OUT gap_time interval, OUT last_skip_at timestamptz,
+    OUT last_skip_from bigint, OUT last_skip_to bigint, OUT past bigint, OUT is_due boolean,
+    OUT can_skip boolean, OUT doubts text[], OUT is_beyond_gap boolean)
+    AS 'MODULE_PATHNAME', 'idgen_failover_state' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION idgen_internal.failover_state IS
+    'a generator''s gap, its last skip, where it would go on, and what may have lost its WAL';
+
+CREATE OR REPLACE FUNCTION idgen_internal.stamp_counter(kind text, name text) RETURNS void
+    AS 'MODULE_PATHNAME', 'idgen_stamp_counter' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION idgen_internal.stamp_counter IS
+    'note in a counter that has no stamp that it has lost nothing so far';
+
 CREATE OR REPLACE FUNCTION idgen.shared_memory(OUT generators bigint, OUT bytes bigint)
     AS 'MODULE_PATHNAME', 'idgen_shared_memory' LANGUAGE c VOLATILE PARALLEL UNSAFE;
 COMMENT ON FUNCTION idgen.shared_memory IS

@@ -24,6 +24,10 @@ SELECT pg_catalog.pg_extension_config_dump(
 GRANT SELECT, INSERT ON idgen.segments TO PUBLIC;
 -- }
 
+-- once 1.1 {
+ALTER TABLE idgen.segments ADD failover_gap bigint;
+-- }
+
 CREATE OR REPLACE TRIGGER store BEFORE INSERT OR UPDATE ON idgen.segments
     FOR EACH ROW EXECUTE FUNCTION idgen_internal.store_definition();
 ALTER TABLE idgen.segments ENABLE ALWAYS TRIGGER store;
@@ -94,7 +98,7 @@ COMMENT ON FUNCTION @extschema@.segment_advance(text, bigint) IS
 
 CREATE OR REPLACE VIEW idgen.segment_definitions AS
 SELECT d.biz_tag, d.step, d.start, d.max_value, d.delta, d.remainder, d.max_step, d.prefetch_at,
-       d.cache, d.source, d.description, e.counter
+       d.cache, d.source, d.description, e.counter, d.failover_gap
 FROM idgen_internal.definitions(NULL::idgen.segments) e, LATERAL (SELECT (e.definition).*) d;
 COMMENT ON VIEW idgen.segment_definitions IS
     'segment tags in effect, with those whose rows a schema-only dump left out';
@@ -116,8 +120,10 @@ SELECT d.biz_tag, d.counter, s.max_id, d.step, coalesce(s.current_step, d.step) 
             ELSE (s.last_id::numeric - d.start + 1)::float8
                  / (limits.max_value - d.start + 1)::float8
        END AS share_used,
-       d.source, s.source_error
+       d.source, s.source_error,
+       f.gap_ids AS failover_gap, f.last_skip_at, f.last_skip_from, f.last_skip_to
 FROM idgen.segment_definitions d, idgen_internal.segment_state(d.biz_tag) s,
+     idgen_internal.failover_state('segment', d.biz_tag) f,
      LATERAL (SELECT coalesce(d.max_value, 9223372036854775807)::numeric AS max_value,
                      coalesce(nullif(d.remainder, -1), s.node_id) AS remainder) limits,
      -- The numbers at the top of the range that lack the remainder.

@@ -23,6 +23,10 @@ SELECT pg_catalog.pg_extension_config_dump(
 GRANT SELECT, INSERT ON idgen.snowflakes TO PUBLIC;
 -- }
 
+-- once 1.1 {
+ALTER TABLE idgen.snowflakes ADD failover_gap interval;
+-- }
+
 CREATE OR REPLACE TRIGGER store BEFORE INSERT OR UPDATE ON idgen.snowflakes
     FOR EACH ROW EXECUTE FUNCTION idgen_internal.store_definition();
 ALTER TABLE idgen.snowflakes ENABLE ALWAYS TRIGGER store;
@@ -34,6 +38,7 @@ SELECT pg_catalog.pg_extension_config_dump('idgen.snow_default', '');
 GRANT USAGE ON SEQUENCE idgen.snow_default TO PUBLIC;
 -- So that a database's owner can dump and restore it.
 GRANT SELECT, UPDATE ON SEQUENCE idgen.snow_default TO pg_database_owner;
+SELECT idgen_internal.stamp_counter('snowflake', 'default');
 -- }
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_create(
@@ -135,7 +140,8 @@ COMMENT ON FUNCTION @extschema@.snowflake_max(timestamptz, text) IS
 
 CREATE OR REPLACE VIEW idgen.snowflake_definitions AS
 SELECT d.generator, d.layout, d.on_clock_rollback, d.max_wait, d.max_drift, d.reserve_ahead,
-       d.spread, d.cached, d.ring_size, d.refill_below, d.refresh_after, d.description, e.counter
+       d.spread, d.cached, d.ring_size, d.refill_below, d.refresh_after, d.description, e.counter,
+       d.failover_gap
 FROM idgen_internal.definitions(NULL::idgen.snowflakes) e, LATERAL (SELECT (e.definition).*) d;
 COMMENT ON VIEW idgen.snowflake_definitions IS
     'Snowflake generators in effect, with default and those whose rows a schema-only dump left out';
@@ -149,8 +155,9 @@ COMMENT ON FUNCTION idgen_internal.snowflake_state IS 'live columns of idgen.sno
 
 CREATE OR REPLACE VIEW idgen.snowflake_status AS
 SELECT d.generator, d.layout, d.counter, s.node, s.expires_at, s.mark, s.lead, s.rollbacks, s.waits,
-       s.ring_fill
-FROM idgen.snowflake_definitions d, idgen_internal.snowflake_state(d) s;
+       s.ring_fill, f.gap_time AS failover_gap, f.last_skip_at, f.last_skip_from, f.last_skip_to
+FROM idgen.snowflake_definitions d, idgen_internal.snowflake_state(d) s,
+     idgen_internal.failover_state('snowflake', d.generator) f;
 COMMENT ON VIEW idgen.snowflake_status IS 'each Snowflake generator''s lead, rollbacks and waits';
 
 -- once 1.0 {

@@ -29,6 +29,16 @@ CREATE OR REPLACE FUNCTION idgen_internal.first_id(layout text, node int) RETURN
         @extschema@.snowflake_timestamp(0::bigint, layout), node::bigint, 0::bigint, layout);
 COMMENT ON FUNCTION idgen_internal.first_id IS 'the lowest ID of a node, which must fit';
 
+CREATE OR REPLACE FUNCTION idgen_internal.is_lead_from_skip(
+    definition idgen.snowflake_definitions, lead interval) RETURNS boolean
+    LANGUAGE sql VOLATILE PARALLEL UNSAFE
+    RETURN (clock_timestamp() + lead - (definition).reserve_ahead - interval '1 min'
+            < @extschema@.snowflake_timestamp(
+                (idgen_internal.failover_state('snowflake', (definition).generator)).last_skip_to,
+                (definition).layout)) IS TRUE;
+COMMENT ON FUNCTION idgen_internal.is_lead_from_skip IS
+    'does the last skip after a failover explain this lead over the clock?';
+
 CREATE OR REPLACE FUNCTION idgen_internal.check_snowflake(definition idgen.snowflake_definitions)
     RETURNS SETOF idgen_internal.finding
     LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
@@ -44,7 +54,8 @@ BEGIN
             'Move its columns to a generator whose layout lasts longer and gives higher IDs.';
     END IF;
     -- A restart resumes at the mark, so a lead of reserve_ahead is ordinary.
-    IF state.lead > definition.reserve_ahead + '1 min' THEN
+    IF state.lead > definition.reserve_ahead + '1 min'
+       AND NOT idgen_internal.is_lead_from_skip(definition, state.lead) THEN
         RETURN QUERY SELECT 'warning', object,
             format('it is %s ahead of the clock', date_trunc('second', state.lead)),
             'Check the clock. After an advance or a burst, wait: '
@@ -238,15 +249,18 @@ BEGIN ATOMIC
 END;
 COMMENT ON FUNCTION idgen_internal.check_registry IS 'a part of idgen.health';
 
--- A check that fails becomes a row, so that it hides no other. The JIT would take longer than they.
+-- Each function check_SUBJECT() of this schema is a check. One that fails becomes a row, so that it
+-- hides no other. The JIT would take longer than they.
 CREATE OR REPLACE FUNCTION idgen_internal.findings() RETURNS SETOF idgen_internal.finding
     LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE ROWS 10
     SET search_path = pg_catalog, pg_temp SET lock_timeout = '1 s' SET jit = off AS $$
 DECLARE
     subject text;
 BEGIN
-    FOREACH subject IN ARRAY ARRAY['snowflakes', 'segments', 'defaults', 'counters', 'functions',
-                                   'publications', 'node', 'registry']
+    FOR subject IN
+        SELECT substr(proname, length('check_') + 1) FROM pg_proc
+        WHERE pronamespace = 'idgen_internal'::regnamespace AND starts_with(proname, 'check_')
+          AND pronargs = 0 ORDER BY 1
     LOOP
         BEGIN
             RETURN QUERY EXECUTE format('SELECT * FROM idgen_internal.%I()', 'check_' || subject);

@@ -1,4 +1,7 @@
 
+-- Only what happens from now on makes a generator skip.
+SELECT idgen_internal.stamp_counter(kind, name) FROM idgen.generators;
+
 -- The validators are the same under another name, so the server's warning does not apply.
 SET LOCAL client_min_messages = error;
 ALTER FOREIGN DATA WRAPPER idgen_redis VALIDATOR idgen_internal.redis_validator;

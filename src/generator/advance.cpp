@@ -13,6 +13,7 @@ void advance(Generator& generator, Id past, bool force) {
     begin_reservation(generator);
     generator.move_past(past, force);
     end_reservation_durably(generator);
+    unbind_after_advance(generator);
 }
 
 IDGEN_FUNCTION(idgen_advance) {
@@ -44,7 +45,7 @@ IDGEN_FUNCTION(idgen_skip_target) {
     const Definition definition = read_definition(object, counter);
     SkipTarget target;
     if (may_advance(object, counter)) {
-        target = kind.skip_target(definition, read_counter(counter).value, request);
+        target = kind.skip_target(definition, read_counter(counter).value(), request);
     } else if (kind.is_asked(definition, request)) {
         ereport(
             ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),

@@ -74,6 +74,9 @@ Oid lock_counter(Generator& generator) {
     if (generator.is_loaded) {
         // Taking the lock reads the invalidations that may unload the generator.
         LockRelationOid(counter, RowExclusiveLock);
+        if (!generator.is_loaded) {
+            UnlockRelationOid(counter, RowExclusiveLock);
+        }
     }
     if (!generator.is_loaded) {
         counter = find_object(generator.object, RowExclusiveLock);
@@ -83,7 +86,7 @@ Oid lock_counter(Generator& generator) {
 }
 
 // Either kind of counter could forget a reservation.
-void require_durable_counter(const Generator& generator) {
+void require_durable_counter(Generator& generator) {
     Relation counter = relation_open(generator.key.counter, NoLock);
     if (!RelationIsPermanent(counter)) {
         ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
@@ -98,6 +101,7 @@ void require_durable_counter(const Generator& generator) {
                 errdetail("A rollback would undo its reservations."),
                 errhint("Commit the ALTER SEQUENCE first."));
     }
+    generator.is_uncommitted = is_uncommitted(counter);
     relation_close(counter, NoLock);
 }
 
@@ -134,7 +138,9 @@ void load_generator(Generator& generator) {
     }
     watch_counter(generator, counter);
     generator.key = state_key(counter);
-    generator.load(read_definition(generator.object, counter));
+    const Definition definition = read_definition(generator.object, counter);
+    generator.load(definition);
+    generator.gap = definition.kind().gap(definition);
     // Our lock kept the definition from changing, whatever invalidations came meanwhile.
     generator.is_loaded = true;
 }
@@ -162,6 +168,12 @@ void bind_to_advance(Generator& generator) {
         report_not_owner(generator.object);
     }
     attach(generator, "advance");
+}
+
+void unbind_after_advance(Generator& generator) {
+    ResourceOwner owner = std::exchange(CurrentResourceOwner, TopTransactionResourceOwner);
+    UnlockRelationOid(generator.key.counter, RowExclusiveLock);
+    CurrentResourceOwner = owner;
 }
 
 // The built-in counter belongs to the extension's owner, and the database's owner may set it.

@@ -15,6 +15,9 @@ void bind_to_draw(Generator& generator);
 // Looks up the shared state for an owner who means to advance it.
 void bind_to_advance(Generator& generator);
 
+// Gives up the counter's lock, so that one transaction can advance any number of generators.
+void unbind_after_advance(Generator& generator);
+
 bool may_advance(ObjectName object, Oid counter);
 
 }  // namespace idgen

@@ -141,6 +141,10 @@ Definition read_definition(ObjectName object, Oid counter) {
     return *definition;
 }
 
+std::optional<Definition> valid_definition(ObjectName object, Oid counter) {
+    return if_valid([&] { return std::optional(read_definition(object, counter)); });
+}
+
 std::optional<Definition> valid_row(ObjectName object) {
     return if_valid([&] { return read_row(object); });
 }

@@ -13,6 +13,9 @@ TupleDesc catalog_row_type(const GeneratorKind& kind);
 // level. Refuses a counter that has none.
 Definition read_definition(ObjectName object, Oid counter);
 
+// The same, or nothing if it makes no sense. One such generator must not hide the others.
+std::optional<Definition> valid_definition(ObjectName object, Oid counter);
+
 // Each of the two alone, or nothing if it is missing or makes no sense. A comment is its owner's to
 // spoil, and that must break nothing for anybody.
 std::optional<Definition> valid_row(ObjectName object);

@@ -9,8 +9,6 @@ namespace {
 // Not SyncRepWaitForLSN(): it is made for a transaction that has already committed, so it turns a
 // cancel or a timeout into success.
 void await_standby(Lsn lsn) {
-    constexpr Micros kFirstPause = 20;
-    constexpr Micros kLongestPause = 10 * kMillisecond;
     static std::array<Lsn, NUM_SYNC_REP_WAIT_MODE> acknowledged{};
 
     if (!SyncRepRequested()) {
@@ -20,13 +18,12 @@ void await_standby(Lsn lsn) {
     // it reports replay promptly only for commit records.
     const int mode = synchronous_commit == SYNCHRONOUS_COMMIT_REMOTE_WRITE ? SYNC_REP_WAIT_WRITE
                                                                            : SYNC_REP_WAIT_FLUSH;
-    for (Micros pause = kFirstPause; acknowledged[mode] < lsn && sync_standbys_defined();
-         pause = std::min(pause + pause / 2, kLongestPause)) {
+    for (Backoff backoff; acknowledged[mode] < lsn && sync_standbys_defined();) {
         LWLockAcquire(SyncRepLock, LW_SHARED);
         acknowledged[mode] = WalSndCtl->lsn[mode];
         LWLockRelease(SyncRepLock);
         if (acknowledged[mode] < lsn) {
-            nap(WaitFor::kStandby, pause);
+            backoff.nap(WaitFor::kStandby);
         }
     }
 }

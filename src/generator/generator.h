@@ -31,7 +31,9 @@ struct Generator {
     StateKey key{};
     // How far somebody else may move the counter forward without the cursor jumping to it.
     Id counter_slack = 0;
-    bool is_loaded = false;  // the key and the rules are those of the catalog
+    Gap gap;
+    bool is_loaded = false;       // the key and the rules are those of the catalog
+    bool is_uncommitted = false;  // this transaction has created or rewritten the counter
 
     [[nodiscard]] bool is_bound() const {
         return likely(epoch == binding_epoch) && likely(commit_level == synchronous_commit) &&

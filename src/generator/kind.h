@@ -2,7 +2,8 @@
 #pragma once
 
 #include "catalog/object.h"
-#include "core/supply/range.h"
+#include "core/failover/gap.h"
+#include "server/clock.h"
 
 namespace idgen {
 
@@ -53,6 +54,12 @@ class GeneratorKind {
 
     // The last step before a checked definition is stored, under a lock that keeps out all draws.
     virtual void accept(Definition& definition, const Definition* earlier, Oid counter) const = 0;
+
+    // How far it skips when reservations may have been lost.
+    [[nodiscard]] virtual Gap gap(const Definition& definition) const = 0;
+
+    // The clock that its IDs follow.
+    [[nodiscard]] virtual Micros time_of_day() const { return wall_clock(); }
 
     // An ID that every later draw will be above, for a caller who may draw.
     [[nodiscard]] virtual Id passed_id(std::string_view name) const = 0;

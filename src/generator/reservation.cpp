@@ -1,8 +1,9 @@
 #include "generator/reservation.h"
 
-#include "generator/counter.h"
+#include "generator/assessment.h"
 #include "generator/durability.h"
-#include "server/roles.h"
+#include "generator/standbys.h"
+#include "server/clock.h"
 #include "server/wait.h"
 
 namespace idgen {
@@ -18,57 +19,156 @@ LOCKTAG reservation_tag(Oid counter) {
     return tag;
 }
 
-// setval() and not nextval(), which would change the caller's lastval(). It needs UPDATE, which
-// those who draw do not have, and it runs no code of any user's.
-Lsn write_counter(Oid counter, Id value) {
-    run_as(BOOTSTRAP_SUPERUSERID, 0, [&] {
-        DirectFunctionCall2(setval_oid, ObjectIdGetDatum(counter), Int64GetDatum(value));
-    });
-    // Most likely the WAL writer then flushes the record before anybody has to wait for it.
-    XLogSetAsyncXactLSN(XactLastRecEnd);
-    return XactLastRecEnd;
-}
-
 Id reserved(SharedState& state) {
     return with_lock(state, [&] { return state.supply.reserved; });
 }
 
+Micros time_of_day(const Generator& generator) {
+    return generator_kind(generator.object.kind).time_of_day();
+}
+
+void require_in_bounds(Oid counter, Id value) {
+    if (const Id highest = sequence_options(counter).seqmax; value > highest) {
+        ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+                errmsg("value %s is out of bounds for sequence \"%s\"", decimal(value),
+                       get_rel_name(counter)),
+                errdetail("Its MAXVALUE is %s.", decimal(highest)));
+    }
+}
+
+// Stores a value, with this stamp or else the one that is there. If a setval() or nextval() has
+// just taken the counter higher, it stays there, and the next binding hears of it.
+Counter write(Generator& generator, Id value, const Stamp* stamp = nullptr) {
+    Assert(is_reserving() && last_reserved == generator.key.counter);
+    Assert(value >= reserved(*generator.state));
+    require_in_bounds(generator.key.counter, value);
+    const Id limit = limit_for(generator.gap, value);
+    const Counter written = update_counter(generator.key.counter, [&](Counter& counter) {
+        if (value > counter.value()) {
+            counter.last_value = value;
+            counter.is_called = true;
+        }
+        if (stamp != nullptr) {
+            counter.stamp = *stamp;
+        }
+        counter.stamp->written = counter.is_called ? value : Stamp::kNeverUsed;
+        counter.stamp->limit = limit;
+        return true;
+    });
+    // Most likely the WAL writer then flushes the record before anybody has to wait for it.
+    XLogSetAsyncXactLSN(written.lsn);
+    return written;
+}
+
+void note_limit(SharedState& state, const Counter& counter, Lsn confirmed) {
+    if (counter.stamp) {
+        with_lock(state, [&] { state.limits.add(counter.lsn, counter.stamp->limit, confirmed); });
+    }
+}
+
 // The log position tells of a restore that set the counter to the very value it had.
-bool is_news(SharedState& state, CounterValue found) {
+bool is_news(SharedState& state, const Counter& found) {
     return with_lock(state, [&] {
-        return found.value != state.supply.reserved || found.lsn > state.supply.reserved_lsn;
+        return found.value() != state.supply.reserved || found.lsn > state.supply.reserved_lsn;
     });
 }
 
-void adopt_counter(Generator& generator) {
+// A commit need not be durable when others see it, and a crash that loses a creation loses all its
+// reservations. So the first draw after that commit logs the counter again, and all wait for that.
+bool needs_record_after_commit(const Generator& generator) {
+    SharedState& state = *generator.state;
+    return !generator.is_uncommitted && with_lock(state, [&] { return state.is_uncommitted; });
+}
+
+void log_skip(const Generator& generator, const Stamp& stamp) {
+    ereport(LOG,
+            errmsg("%s skipped from %s to %s", describe(generator.object),
+                   decimal(stamp.skipped_from), decimal(stamp.skipped_to)),
+            errdetail("Reservations up to there may have been lost with the WAL."),
+            errhidestmt(true));
+}
+
+// The skip and the stamp that tells of it are one record, so neither outlives the other.
+void adopt_counter(Generator& generator, const Counter& found) {
     SharedState& state = *generator.state;
     Supply& supply = state.supply;
-    const CounterValue found = read_counter(generator.key.counter);
     const Id known = reserved(state);
-    if (found.value - generator.counter_slack > known) {
-        with_lock(state, [&] { supply.resume_at(found.value, found.lsn); });
-    } else if (found.value > known) {
-        with_lock(state, [&] { supply.note_counter(found.value, found.lsn); });
-    } else if (is_news(state, found)) {
-        // If it was set back, a crash now would repeat IDs.
-        const Lsn lsn =
-            found.value < known ? write_counter(generator.key.counter, known) : found.lsn;
-        with_lock(state, [&] {
-            supply.note_counter(known, lsn);
-            supply.ring.restamp(lsn);
+    const Lsn confirmed = confirmed_position();
+    note_limit(state, found, confirmed);
+
+    Assessment assessment = assess(found, generator.key);
+    // If it was set back, a crash now would repeat IDs.
+    assessment.value = std::max(assessment.value, known);
+    const bool has_skipped = assessment.settle(generator.gap, time_of_day(generator));
+    const Id value = assessment.value;
+    Counter counter = found;
+    if (value != found.value() || assessment.stamp != found.stamp ||
+        (found.is_called && found.stamp->written != value)) {
+        counter = write(generator, value, &assessment.stamp);
+        note_limit(state, counter, confirmed);
+    }
+
+    with_lock(state, [&] {
+        if (value - generator.counter_slack > known) {
+            supply.resume_at(value, counter.lsn);
+            return;
+        }
+        supply.note_counter(value, counter.lsn);
+        if (found.value() <= known) {
+            supply.ring.restamp(counter.lsn);
             // A restore has brought rows up to its value, and the ring may still hold their IDs.
-            if (found.value > supply.cursor.load()) {
-                supply.resume_at(known, lsn);
+            if (found.value() > supply.cursor.load()) {
+                supply.resume_at(value, counter.lsn);
             }
-            supply.floor.raise(found.value);
-        });
+            supply.floor.raise(found.value());
+        }
+    });
+    if (has_skipped) {
+        log_skip(generator, assessment.stamp);
+    }
+}
+
+// For a change to the stamp alone.
+void rewrite(Generator& generator, const Stamp* stamp) {
+    SharedState& state = *generator.state;
+    const Id value = reserved(state);
+    const Counter counter = write(generator, value, stamp);
+    note_limit(state, counter, confirmed_position());
+    with_lock(state, [&] {
+        state.supply.note_counter(value, counter.lsn);
+        state.supply.ring.restamp(counter.lsn);
+    });
+}
+
+void warn_if_beyond_gap(const Generator& generator, Id value, Lsn confirmed) {
+    if (!skips_by_itself(generator.gap) || waits_for_slots() || confirmed == kNoStandby) {
+        return;
+    }
+    SharedState& state = *generator.state;
+    const Micros now = monotonic_clock();
+    const Micros clock = time_of_day(generator);
+    const bool is_due = with_lock(state, [&] {
+        if (value <= generator.gap.with_clock(state.limits.at_or_oldest(confirmed), clock) ||
+            now < state.next_warning) {
+            return false;
+        }
+        state.next_warning = now + kMinute;
+        return true;
+    });
+    if (is_due) {
+        ereport(LOG,
+                errmsg("%s has reserved more than its gap beyond what a standby has confirmed",
+                       describe(generator.object)),
+                errdetail("If that standby were promoted now, IDs could repeat."),
+                errhint("Raise failover_gap, or set idgen.wait_for_slots."), errhidestmt(true));
     }
 }
 
 }  // namespace
 
 void follow_counter(Generator& generator) {
-    if (is_news(*generator.state, read_counter(generator.key.counter))) {
+    if (is_news(*generator.state, read_counter(generator.key.counter)) ||
+        needs_record_after_commit(generator)) {
         begin_reservation(generator);
         end_reservation(generator);
     }
@@ -82,7 +182,17 @@ bool begin_reservation(Generator& generator, bool wait) {
     if (LockAcquire(&tag, ExclusiveLock, false, !wait) == LOCKACQUIRE_NOT_AVAIL) {
         return false;
     }
-    adopt_counter(generator);
+    SharedState& state = *generator.state;
+    if (generator.is_uncommitted) {
+        with_lock(state, [&] { state.is_uncommitted = true; });
+    }
+    if (const Counter found = read_counter(generator.key.counter); is_news(state, found)) {
+        adopt_counter(generator, found);
+    }
+    if (needs_record_after_commit(generator)) {
+        rewrite(generator, nullptr);
+        with_lock(state, [&] { state.is_uncommitted = false; });
+    }
     return true;
 }
 
@@ -99,10 +209,16 @@ void end_reservation_durably(Generator& generator) {
     await_durable(lsn);
 }
 
-Lsn write_reserved(Generator& generator, Id value) {
-    Assert(is_reserving() && last_reserved == generator.key.counter);
-    Assert(value >= reserved(*generator.state));
-    return write_counter(generator.key.counter, value);
+bool is_reserving() {
+    return holds_lock(reservation_tag(last_reserved), ExclusiveLock);
+}
+
+Counter write_raised(Generator& generator, Id value) {
+    const Lsn confirmed = confirmed_position();
+    warn_if_beyond_gap(generator, value, confirmed);
+    const Counter counter = write(generator, value);
+    note_limit(*generator.state, counter, confirmed);
+    return counter;
 }
 
 void cover(Generator& generator, Id value) {
@@ -111,14 +227,82 @@ void cover(Generator& generator, Id value) {
     }
 }
 
-void raise_idle_counter(Oid counter, Id value) {
-    Assert(holds_relation_lock(counter, ShareRowExclusiveLock));
-    Assert(value > read_counter(counter).value);
-    write_counter(counter, value);
+Id skip_by_hand(Generator& generator) {
+    SharedState& state = *generator.state;
+    Assessment assessment{with_lock(state, [&] { return state.supply.high_water(); }),
+                          *read_counter(generator.key.counter).stamp};
+    Stamp& stamp = assessment.stamp;
+    assessment.skip(generator.gap, std::max(stamp.skips_owed, 1U), time_of_day(generator));
+    stamp.skips_owed = 0;
+    const Counter counter = write(generator, assessment.value, &stamp);
+    note_limit(state, counter, confirmed_position());
+    with_lock(state, [&] { state.supply.resume_at(assessment.value, counter.lsn); });
+    log_skip(generator, stamp);
+    return assessment.value;
 }
 
-bool is_reserving() {
-    return holds_lock(reservation_tag(last_reserved), ExclusiveLock);
+void clear_doubts(Generator& generator) {
+    Stamp stamp = *read_counter(generator.key.counter).stamp;
+    stamp.doubts = 0;
+    stamp.skips_owed = 0;
+    rewrite(generator, &stamp);
+}
+
+void raise_idle_counter(Oid counter, Id value) {
+    Assert(holds_relation_lock(counter, ShareRowExclusiveLock));
+    require_in_bounds(counter, value);
+    update_counter(counter, [&](Counter& found) {
+        Assert(value > found.value());
+        found.last_value = value;
+        found.is_called = true;
+        return true;
+    });
+}
+
+void record_gap(Oid counter, const Gap& gap, bool is_restoring) {
+    Assert(holds_relation_lock(counter, ShareRowExclusiveLock));
+    const StateKey key = state_key(counter);
+    const Counter found = read_counter(counter);
+    const Id limit = limit_for(gap, found.value());
+    Stamp stamp;
+    if (found.stamp) {
+        stamp = *found.stamp;
+        // A skip that is due has to reach the limit that the old primary kept to.
+        if (stamp.limit == limit || assess(found, key).skips_due > 0) {
+            return;
+        }
+    } else if (is_restoring || (is_uncommitted(counter) && !found.is_called)) {
+        // Whether a dump's value has come or is still to come, it will then look set by another.
+        stamp = first_stamp(key, Stamp::kNeverUsed);
+    } else {
+        return;  // the first draw finds out what has happened to it
+    }
+    stamp.limit = limit;
+    const Counter written = update_counter(counter, [&](Counter& changed) {
+        changed.stamp = stamp;
+        return true;
+    });
+    // Or the next draw would take our record for a restore, and give up the ring.
+    inspect_state(key, [&](SharedState& state) {
+        if (state.supply.reserved == written.value() && state.supply.reserved_lsn == found.lsn) {
+            state.supply.note_counter(written.value(), written.lsn);
+            state.limits.add(written.lsn, limit, 0);
+        }
+    });
+}
+
+void adopt_unstamped(Oid counter, const Gap& gap) {
+    // After an update, connections that have the library of 1.0 may go on setting it.
+    Stamp stamp = first_stamp(state_key(counter),
+                              is_uncommitted(counter) ? Stamp::kNeverUsed : Stamp::kUnknown);
+    update_counter(counter, [&](Counter& found) {
+        if (found.stamp) {
+            return false;
+        }
+        stamp.limit = limit_for(gap, found.value());
+        found.stamp = stamp;
+        return true;
+    });
 }
 
 }  // namespace idgen

@@ -5,12 +5,14 @@
 // held across a flush or a nap.
 #pragma once
 
+#include "generator/counter.h"
 #include "generator/generator.h"
 
 namespace idgen {
 
 // Brings the shared state in line with a counter that it has not seen, or that somebody else has
-// set: after a restart, a promotion or a restore. Binding calls this once per transaction.
+// set. After a promotion or a restore, this makes the skip. Binding calls it once per transaction,
+// so no draw can come first.
 void follow_counter(Generator& generator);
 
 // Takes the reservation lock, and follows the counter. Without `wait`, returns false if somebody
@@ -21,26 +23,41 @@ void end_reservation(Generator& generator);
 // Ends a reservation, and returns once all that has been reserved is durable.
 void end_reservation_durably(Generator& generator);
 
-Lsn write_reserved(Generator& generator, Id value);
+bool is_reserving();
+
+// The first half of raise_counter().
+Counter write_raised(Generator& generator, Id value);
 
 // Within a reservation: raises the counter to `value`, outside the transaction. Then it calls
 // `publish` with the position of the log record, under the state's lock, so that no draw sees the
 // new counter without the range that it was raised for.
 template <typename Publish>
 void raise_counter(Generator& generator, Id value, Publish publish) {
-    const Lsn lsn = write_reserved(generator, value);
+    const Counter counter = write_raised(generator, value);
     with_lock(*generator.state, [&] {
-        generator.state->supply.note_counter(value, lsn);
-        publish(lsn);
+        generator.state->supply.note_counter(value, counter.lsn);
+        publish(counter.lsn);
     });
 }
 
 // Within a reservation: raises the counter to `value` unless it is there already.
 void cover(Generator& generator, Id value);
 
-// For a caller whose lock on the counter keeps out all draws, and who has not bound the generator.
+// Within a reservation: makes the skips that are owed, or else one. Returns the new counter.
+Id skip_by_hand(Generator& generator);
+
+// Within a reservation: forgets what idgen.health has warned of.
+void clear_doubts(Generator& generator);
+
+// The rest is for a caller who has not bound the generator.
+
+// Under a lock that keeps out all draws.
 void raise_idle_counter(Oid counter, Id value);
 
-bool is_reserving();
+// Under that lock too: makes the counter's stamp fit a new definition.
+void record_gap(Oid counter, const Gap& gap, bool is_restoring);
+
+// Stamps a counter that has no stamp, as one to which nothing has happened. Needs no shared memory.
+void adopt_unstamped(Oid counter, const Gap& gap);
 
 }  // namespace idgen

@@ -125,7 +125,7 @@ SharedState& attach_state(StateKey key) {
     return entry->state;
 }
 
-void inspect_state(StateKey key, void (*inspect)(const SharedState&, void*), void* argument) {
+void inspect_state(StateKey key, void (*inspect)(SharedState&, void*), void* argument) {
     lock_table(LW_SHARED);
     if (Entry* entry = table().entries.find(key)) {
         with_lock(entry->state, [&] { inspect(entry->state, argument); });

@@ -11,6 +11,7 @@
 // Nothing that can wait or read a catalog happens under 3 or 4.
 #pragma once
 
+#include "core/failover/limits.h"
 #include "core/segment/double_buffer.h"
 #include "core/snowflake/rules.h"
 #include "server/pg.h"
@@ -37,6 +38,11 @@ struct SharedState {
     Supply supply;
     SegmentState segment;
     SnowflakeState snowflake;
+
+    RecordedLimits limits;
+    Micros next_warning = 0;  // of having passed the gap, on the monotonic clock
+    bool is_uncommitted =
+        false;  // no record of the counter is known to follow its creation's commit
 };
 
 // For assertions: does this process hold lock 4 of any state?
@@ -64,13 +70,14 @@ auto with_lock(SharedState& state, Action action) {
 // Finds or adds a state, which stays valid while the caller holds lock 1.
 SharedState& attach_state(StateKey key);
 
-// For status views: calls `inspect` under locks 3 and 4, if there is a state.
-void inspect_state(StateKey key, void (*inspect)(const SharedState&, void*), void* argument);
+// For a caller who has not bound the generator: calls `inspect` under locks 3 and 4, if there is a
+// state.
+void inspect_state(StateKey key, void (*inspect)(SharedState&, void*), void* argument);
 
 template <typename Inspect>
 void inspect_state(StateKey key, Inspect inspect) {
     inspect_state(
-        key, [](const SharedState& state, void* call) { (*static_cast<Inspect*>(call))(state); },
+        key, [](SharedState& state, void* call) { (*static_cast<Inspect*>(call))(state); },
         &inspect);
 }
 

@@ -1,6 +1,7 @@
 // The trigger of the catalog tables, through which every definition comes into effect.
 #include "generator/catalog.h"
 #include "generator/commands.h"
+#include "generator/reservation.h"
 
 namespace idgen {
 namespace {
@@ -78,6 +79,7 @@ Datum store_definition(FunctionCallInfo fcinfo) {
         require_fixed_options_kept(definition, *earlier);
     }
     kind.accept(definition, earlier ? &*earlier : nullptr, counter);
+    record_gap(counter, kind.gap(definition), is_restoring());
 
     if (is_update) {
         CommandCounterIncrement();

@@ -122,6 +122,9 @@ extern "C" {
 #include "utils/uuid.h"
 #include "utils/varlena.h"
 
+#if PG_VERSION_NUM >= 150000
+#include "access/xlogrecovery.h"
+#endif
 #if PG_VERSION_NUM >= 160000
 #include "nodes/miscnodes.h"
 #include "varatt.h"
@@ -199,6 +202,34 @@ inline bool holds_relation_lock(Oid relation, LOCKMODE mode) {
     LOCKTAG tag;
     SET_LOCKTAG_RELATION(tag, MyDatabaseId, relation);
     return holds_lock(tag, mode);
+}
+
+// Would a rollback take away the relation, or its present storage?
+inline bool is_uncommitted(Relation relation) {
+#if PG_VERSION_NUM >= 160000
+    const SubTransactionId rewrite = relation->rd_firstRelfilelocatorSubid;
+#else
+    const SubTransactionId rewrite = relation->rd_firstRelfilenodeSubid;
+#endif
+    return relation->rd_createSubid != InvalidSubTransactionId ||
+           rewrite != InvalidSubTransactionId;
+}
+
+inline xl_seq_rec sequence_record(Relation sequence) {
+#if PG_VERSION_NUM >= 160000
+    return {sequence->rd_locator};
+#else
+    return {sequence->rd_node};
+#endif
+}
+
+// Not during recovery.
+inline TimeLineID insertion_timeline() {
+#if PG_VERSION_NUM >= 150000
+    return GetWALInsertionTimeLine();
+#else
+    return ThisTimeLineID;
+#endif
 }
 
 // Could a rollback take a relation back to earlier storage, and leave the relation standing?

@@ -4,8 +4,8 @@ namespace idgen {
 
 uint32 wait_event(WaitFor reason) {
     constexpr auto kReasons = static_cast<std::size_t>(WaitFor::kCount);
-    static constexpr std::array<const char*, kReasons> kNames = {"IdgenStandby", "IdgenClock",
-                                                                 "IdgenSource", "IdgenRegistry"};
+    static constexpr std::array<const char*, kReasons> kNames = {
+        "IdgenStandby", "IdgenClock", "IdgenSource", "IdgenRegistry", "IdgenSlots"};
     static std::array<uint32, kReasons> events{};
 
     const auto index = static_cast<std::size_t>(reason);

@@ -2,6 +2,7 @@
 #include "generator/advance.h"
 
 #include "generator/call_site.h"
+#include "generator/standbys.h"
 #include "kinds/segment/draw.h"
 #include "kinds/segment/refill.h"
 
@@ -38,6 +39,7 @@ IDGEN_FUNCTION(segment_reserve) {
     }
     cover(tag, range->last);
     end_reservation_durably(tag);
+    await_slots(tag, range->last);
     return form_row(
         result_row_type(fcinfo),
         {Int64GetDatum(range->first), Int64GetDatum(range->last), Int64GetDatum(range->delta)});

@@ -2,6 +2,7 @@
 
 #include "generator/call_site.h"
 #include "generator/durability.h"
+#include "generator/standbys.h"
 #include "kinds/segment/refill.h"
 
 namespace idgen {
@@ -38,6 +39,7 @@ pg_noinline Id draw_slowly(Tag& tag) {
     bind_tag(tag);
     if (const Id id = take_from_block(tag); id != kNoId) {
         await_durable(tag.block.lsn);
+        await_slots(tag, id + tag.block.left * tag.block.delta);
         tag.block.is_open = true;
         return id;
     }
@@ -47,6 +49,7 @@ pg_noinline Id draw_slowly(Tag& tag) {
         with_buffer(tag, [&](DoubleBuffer& buffer) { buffer.note_stall(claim.ids.first); });
     }
     await_durable(claim.lsn);
+    const Id safe = await_slots(tag, claim.ids.last);
     if (claim.wants_next) {
         prefetch(tag);
     }
@@ -54,6 +57,9 @@ pg_noinline Id draw_slowly(Tag& tag) {
     const Range& ids = claim.ids;
     if (tag.rules.cache == 1) {
         tag.window = claim.window;
+        if (safe < tag.window.limit) {
+            tag.window.limit = Range{ids.first, safe, ids.delta}.at_or_below(safe);
+        }
     } else {
         tag.block = {ids.count() - 1, ids.head(2).last, ids.delta, claim.lsn, true};
     }

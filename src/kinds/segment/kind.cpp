@@ -9,11 +9,12 @@ namespace idgen {
 namespace {
 
 constexpr std::array kOptions = {
-    Option{"step", INT8OID, "1000"},         Option{"start", INT8OID, "1", Option::kOnRestore},
-    Option{"max_value", INT8OID, nullptr},   Option{"delta", INT8OID, "1"},
-    Option{"remainder", INT8OID, "0"},       Option{"max_step", INT8OID, "1000000"},
-    Option{"prefetch_at", FLOAT8OID, "0.1"}, Option{"cache", INT8OID, "1"},
-    Option{"source", TEXTOID, nullptr},      Option{"description", TEXTOID, nullptr},
+    Option{"step", INT8OID, "1000"},          Option{"start", INT8OID, "1", Option::kOnRestore},
+    Option{"max_value", INT8OID, nullptr},    Option{"delta", INT8OID, "1"},
+    Option{"remainder", INT8OID, "0"},        Option{"max_step", INT8OID, "1000000"},
+    Option{"prefetch_at", FLOAT8OID, "0.1"},  Option{"cache", INT8OID, "1"},
+    Option{"source", TEXTOID, nullptr},       Option{"description", TEXTOID, nullptr},
+    Option{"failover_gap", INT8OID, nullptr},
 };
 
 class SegmentKind final : public GeneratorKind {
@@ -22,7 +23,7 @@ class SegmentKind final : public GeneratorKind {
 
     [[nodiscard]] Generator* allocate() const override { return allocate_generator<Tag>(); }
 
-    void check(const Definition& definition) const override { read_segment_rules(definition); }
+    void check(const Definition& definition) const override { (void)gap(definition); }
 
     void accept(Definition& definition, const Definition* /*earlier*/, Oid counter) const override {
         // The writer's right is checked, and not the owner's: a restore loads rows before grants.
@@ -34,6 +35,14 @@ class SegmentKind final : public GeneratorKind {
         if (read_segment_rules(definition).source == 0) {
             definition.set(definition.option("source"), std::nullopt);
         }
+    }
+
+    [[nodiscard]] Gap gap(const Definition& definition) const override {
+        const SegmentRules rules = read_segment_rules(definition);
+        const auto ids = definition.is_null("failover_gap")
+                             ? std::nullopt
+                             : std::optional(definition.whole("failover_gap", 0));
+        return rules.source == 0 ? Gap::of_ids(rules, ids) : Gap();
     }
 
     [[nodiscard]] Id passed_id(std::string_view name) const override {

@@ -3,6 +3,7 @@
 #include "generator/call_site.h"
 #include "generator/durability.h"
 #include "generator/reservation.h"
+#include "generator/standbys.h"
 #include "kinds/snowflake/layouts.h"
 #include "kinds/snowflake/snowflake.h"
 #include "node/node.h"
@@ -126,10 +127,11 @@ pg_noinline Id draw_slowly(Snowflake& generator) {
     bind_to_draw(generator);
     const SnowflakeClaim claim = claim_id(generator);
     await_durable(claim.lsn);
+    const Id safe = await_slots(generator, claim.id);
     if (claim.wants_mark) {
         reserve(generator, claim.id, false);
     }
-    open_window(generator, claim.window);
+    open_window(generator, claim.window.limit <= safe ? claim.window : SnowflakeWindow{});
     return claim.id;
 }
 

@@ -28,6 +28,7 @@ constexpr std::array kOptions = {
     Option{"refill_below", FLOAT8OID, "0.5"},
     Option{"refresh_after", INTERVALOID, "2 s"},
     Option{"description", TEXTOID, nullptr},
+    Option{"failover_gap", INTERVALOID, nullptr},
 };
 
 constexpr Micros kCentury = 36525 * kDay;
@@ -50,17 +51,26 @@ class SnowflakeKind final : public GeneratorKind {
 
     [[nodiscard]] Generator* allocate() const override { return allocate_generator<Snowflake>(); }
 
-    void check(const Definition& definition) const override { read_snowflake_rules(definition); }
+    void check(const Definition& definition) const override { (void)gap(definition); }
 
     // What the earlier rules reserved must not look like a step of the clock after a restart.
     void accept(Definition& definition, const Definition* earlier, Oid counter) const override {
         const SnowflakeRules rules = read_snowflake_rules(definition);
         const Tick clock = rules.layout.tick_at(wall_clock());
-        const Id mark = read_counter(counter).value;
+        const Id mark = read_counter(counter).value();
         if (earlier != nullptr && looks_like_clock_rollback(rules, mark, clock) &&
             !looks_like_clock_rollback(read_snowflake_rules(*earlier), mark, clock)) {
             raise_idle_counter(counter, mark + 1);
         }
+    }
+
+    // A cached generator runs further ahead of the clock, and faster.
+    [[nodiscard]] Gap gap(const Definition& definition) const override {
+        const SnowflakeRules rules = read_snowflake_rules(definition);
+        const Micros usual = rules.ring_size > 0 ? 10 * kMinute : 10 * kSecond;
+        return Gap::of_time(rules.layout, definition.is_null("failover_gap")
+                                              ? usual
+                                              : definition.duration("failover_gap", kCentury));
     }
 
     // The mark is above the next ID, so only a draw tells.
@@ -99,6 +109,10 @@ class SnowflakeKind final : public GeneratorKind {
 constexpr SnowflakeKind kSnowflakeKind;
 
 }  // namespace
+
+IDGEN_FUNCTION(idgen_same_layout) {
+    PG_RETURN_BOOL(is_same_layout(PG_GETARG_DATUM(0), PG_GETARG_DATUM(1)));
+}
 
 const GeneratorKind& snowflake_kind() {
     return kSnowflakeKind;

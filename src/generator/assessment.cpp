@@ -1,0 +1,142 @@
+#include "generator/assessment.h"
+
+#include "catalog/object.h"
+
+namespace idgen {
+namespace {
+
+bool auto_skip = true;
+
+void note_change(Assessment& assessment, LineageChange change) {
+    assessment.skips_due += change.count;
+    if (change.cause == LineageChange::kBaseBackup) {
+        assessment.stamp.doubts |= Stamp::kBaseBackup;
+    } else if (change.cause == LineageChange::kPointInTime) {
+        assessment.stamp.doubts |= Stamp::kPointInTime;
+    }
+}
+
+// Anybody who may draw may also call nextval(), which logs 32 values ahead. That is no restore.
+bool was_raised_by_setval(const Counter& found, Id written) {
+    constexpr Id kLoggedAhead = 33;
+    if (!found.is_called || found.has_logged_ahead || written == Stamp::kUnknown) {
+        return false;
+    }
+    return written == Stamp::kNeverUsed || found.last_value - written > kLoggedAhead;
+}
+
+Assessment assess_stamped(const Counter& found, StateKey key) {
+    const Stamp& stamp = *found.stamp;
+    Assessment assessment{found.value(), stamp};
+    note_change(assessment, change_since(Lineage{stamp.backup, stamp.timeline}));
+    if (stamp.database != key.database && found.is_called) {
+        assessment.stamp.doubts |= Stamp::kTemplate;
+    }
+    if (found.value() >= stamp.written) {
+        assessment.stamp.doubts |=
+            was_raised_by_setval(found, stamp.written) ? Stamp::kSetByAnother : 0;
+    } else if (stamp.file == key.file) {
+        assessment.value = stamp.written;
+    } else {
+        assessment.stamp.limit = kNoId;  // ALTER SEQUENCE ... RESTART is obeyed
+    }
+    return assessment;
+}
+
+// Installing or updating the extension stamps the built-in counter, and only pg_upgrade takes that
+// stamp away. The catalog of 1.0 is told by its lack of the internal schema.
+enum class Arrival { kRelease10, kPgUpgrade, kDump };
+
+Arrival arrival_of_unstamped_counters() {
+    if (!OidIsValid(get_namespace_oid(kInternalSchema, true))) {
+        return Arrival::kRelease10;
+    }
+    const Oid built_in = find_object({Kind::kSnowflake, kBuiltInName}, AccessShareLock);
+    if (!OidIsValid(built_in)) {
+        return Arrival::kDump;
+    }
+    const std::optional<Stamp> stamp = read_counter(built_in).stamp;
+    UnlockRelationOid(built_in, AccessShareLock);
+    return !stamp || stamp->is_from_pg_upgrade ? Arrival::kPgUpgrade : Arrival::kDump;
+}
+
+Assessment assess_unstamped(const Counter& found) {
+    Assessment assessment{found.value(), Stamp{}};
+    note_change(assessment, change_since(found.lsn));
+    const Arrival arrival = arrival_of_unstamped_counters();
+    if (arrival == Arrival::kPgUpgrade) {
+        // The old cluster may have been promoted since the last draw, and nothing of that is left.
+        ++assessment.skips_due;
+        assessment.stamp.is_from_pg_upgrade = true;
+    } else if (arrival == Arrival::kDump && found.is_called) {
+        assessment.stamp.doubts |= Stamp::kSetByAnother;
+    }
+    return assessment;
+}
+
+void make_present(Stamp& stamp, StateKey key) {
+    if (!RecoveryInProgress()) {
+        const Lineage lineage = present_lineage();
+        stamp.timeline = lineage.timeline;
+        stamp.backup = lineage.backup;
+    }
+    stamp.database = key.database;
+    stamp.file = key.file;
+}
+
+}  // namespace
+
+void define_skip_setting() {
+    DefineCustomBoolVariable("idgen.auto_skip",
+                             "Makes each generator skip its gap after a promotion or a restore.",
+                             nullptr, &auto_skip, true, PGC_SIGHUP, 0, nullptr, nullptr, nullptr);
+}
+
+bool Assessment::settle(const Gap& gap, Micros now) {
+    const Id before = value;
+    if (skips_due > 0 && skips_by_itself(gap)) {
+        skip(gap, skips_due, now);
+    } else if (gap.is_needed()) {
+        stamp.skips_owed += skips_due;
+    } else {
+        stamp.doubts = 0;
+    }
+    skips_due = 0;
+    return value != before;
+}
+
+// A second failover can lose the skip of the first, and all that was drawn within a gap after it.
+void Assessment::skip(const Gap& gap, std::uint32_t count, Micros now) {
+    stamp.skipped_at = now;
+    stamp.skipped_from = value;
+    // The old primary kept to the recorded limit, which another definition may have given.
+    value = std::max(gap.past(value, now), stamp.limit);
+    while (--count > 0) {
+        CHECK_FOR_INTERRUPTS();
+        value = gap.past(value, now);
+    }
+    stamp.skipped_to = value;
+}
+
+Assessment assess(const Counter& found, StateKey key) {
+    Assessment assessment = found.stamp ? assess_stamped(found, key) : assess_unstamped(found);
+    make_present(assessment.stamp, key);
+    return assessment;
+}
+
+Stamp first_stamp(StateKey key, Id written) {
+    Stamp stamp;
+    stamp.written = written;
+    make_present(stamp, key);
+    return stamp;
+}
+
+Id limit_for(const Gap& gap, Id value) {
+    return skips_by_itself(gap) ? gap.past(value) : value;
+}
+
+bool skips_by_itself(const Gap& gap) {
+    return auto_skip && gap.is_needed() && !gap.is_off();
+}
+
+}  // namespace idgen

@@ -1,0 +1,149 @@
+#include "generator/standbys.h"
+
+#include "generator/reservation.h"
+#include "server/setting.h"
+#include "server/wait.h"
+
+namespace idgen {
+namespace {
+
+char* slot_names = nullptr;
+GuardedSetting slot_setting("idgen.wait_for_slots");
+
+// What this process last saw the listed slots confirm. Most draws need no newer news.
+Lsn seen_confirmed = 0;
+
+bool check_slot_names(char** value, void** /*extra*/, GucSource /*source*/) {
+    List* names = NIL;
+    char* copy = pstrdup(*value);
+    const bool is_list = SplitIdentifierString(copy, ',', &names);
+    list_free(names);
+    pfree(copy);
+    if (!is_list) {
+        GUC_check_errdetail("List syntax is invalid.");
+    }
+    return is_list;
+}
+
+// Calls `visit(name, position, is_active)` for each physical slot. As for the server's own
+// synchronized_standby_slots, a slot's restart position is what its standby has flushed.
+template <typename Visit>
+void each_physical_slot(Visit visit) {
+    LWLockAcquire(ReplicationSlotControlLock, LW_SHARED);
+    for (int i = 0; i < max_replication_slots; ++i) {
+        ReplicationSlot& slot = ReplicationSlotCtl->replication_slots[i];
+        if (slot.in_use && SlotIsPhysical(&slot)) {
+            SpinLockAcquire(&slot.mutex);
+            const Lsn position = slot.data.restart_lsn;
+            const bool is_active = slot.active_pid != 0;
+            SpinLockRelease(&slot.mutex);
+            visit(NameStr(slot.data.name), position, is_active);
+        }
+    }
+    LWLockRelease(ReplicationSlotControlLock);
+}
+
+// A slot that is missing, unused or invalidated has confirmed nothing.
+Lsn position_of_listed_slots() {
+    List* names = NIL;
+    char* copy = pstrdup(slot_names);
+    SplitIdentifierString(copy, ',', &names);
+    Lsn slowest = kNoStandby;
+    for (int i = 0; i < list_length(names); ++i) {
+        Lsn position = 0;
+        each_physical_slot([&](const char* name, Lsn restart, bool /*is_active*/) {
+            if (strcmp(name, static_cast<const char*>(list_nth(names, i))) == 0) {
+                position = restart;
+            }
+        });
+        slowest = std::min(slowest, position);
+    }
+    list_free(names);
+    pfree(copy);
+    return slowest;
+}
+
+Lsn position_of_all_standbys() {
+    Lsn slowest = kNoStandby;
+    const auto note = [&](Lsn position) {
+        slowest = position != InvalidXLogRecPtr ? std::min(slowest, position) : slowest;
+    };
+    // An active slot counts through its sender.
+    each_physical_slot(
+        [&](const char*, Lsn restart, bool is_active) { note(is_active ? 0 : restart); });
+    for (int i = 0; i < max_wal_senders; ++i) {
+        WalSnd& sender = WalSndCtl->walsnds[i];
+        SpinLockAcquire(&sender.mutex);
+        const pid_t pid = sender.pid;
+        const Lsn flushed = sender.flush;
+        const Lsn applied = sender.apply;
+        SpinLockRelease(&sender.mutex);
+        // A backup tool applies nothing, and a logical sender is connected to a database.
+        const PGPROC* process =
+            pid != 0 && applied != InvalidXLogRecPtr ? BackendPidGetProc(pid) : nullptr;
+        if (process != nullptr && !OidIsValid(process->databaseId)) {
+            note(flushed);
+        }
+    }
+    return slowest;
+}
+
+}  // namespace
+
+void define_slot_setting() {
+    slot_setting.define([](const char* name) {
+        DefineCustomStringVariable(
+            name, "Lists the physical replication slots of the standbys that may be promoted.",
+            "A draw waits before it would be more than its generator's gap ahead of one of them.",
+            &slot_names, "", PGC_SIGHUP, GUC_LIST_INPUT, check_slot_names,
+            [](const char*, void*) {
+                seen_confirmed = 0;
+                unbind_all_generators();
+            },
+            nullptr);
+    });
+}
+
+bool waits_for_slots() {
+    return slot_names[strspn(slot_names, " \t")] != '\0';
+}
+
+Lsn confirmed_position() {
+    return waits_for_slots() ? position_of_listed_slots() : position_of_all_standbys();
+}
+
+Id limit_of_slots(Generator& generator) {
+    if (!waits_for_slots()) {
+        return kMaxId;
+    }
+    const Lsn confirmed = position_of_listed_slots();
+    return with_lock(*generator.state, [&] { return generator.state->limits.at(confirmed); });
+}
+
+Id await_slots(Generator& generator, Id id) {
+    Assert(!is_reserving());
+    slot_setting.require_intact();
+    SharedState& state = *generator.state;
+    for (Backoff backoff; waits_for_slots() && generator.gap.is_needed();) {
+        const Id limit = with_lock(state, [&] { return state.limits.at(seen_confirmed); });
+        if (id <= limit) {
+            return limit;
+        }
+        if (const Lsn confirmed = position_of_listed_slots(); confirmed > seen_confirmed) {
+            seen_confirmed = confirmed;
+            continue;
+        }
+        // A standby gets only what is flushed, and a later record may have replaced ours in the
+        // list.
+        XLogFlush(with_lock(state, [&] { return state.supply.reserved_lsn; }));
+        backoff.nap(WaitFor::kSlots);
+        // Taking a slot off the list has to free those who wait for it.
+        if (ConfigReloadPending != 0) {
+            ConfigReloadPending = 0;
+            ProcessConfigFile(PGC_SIGHUP);
+        }
+    }
+    return kMaxId;
+}
+
+}  // namespace idgen
