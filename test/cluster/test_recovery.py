@@ -1,4 +1,4 @@
-"""idgen.skip_ahead after a failover, and idgen.resync after a logical cutover."""
+"""idgen.skip_ahead in place of the skip after a failover, and idgen.resync after a logical cutover."""
 
 import pytest
 
@@ -13,7 +13,7 @@ DRAW = "SELECT segment_next('orders'), snowflake_nextval() FROM generate_series(
 def test_failover_to_an_asynchronous_standby(new_server, skips):
     primary = new_server(fake_clock=True)
     primary.execute("SELECT segment_create('orders')")
-    standby = primary.standby(fake_clock=True)
+    standby = primary.standby({"idgen.auto_skip": "off"}, fake_clock=True)
     primary.rows(DRAW, 10)
     primary.wait_for_replay(standby)
     standby.stop()
