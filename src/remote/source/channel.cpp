@@ -1,6 +1,16 @@
 #include "remote/source/channel.h"
 
 namespace idgen {
+namespace {
+
+SourceWarning make_warning(const char* problem, const char* hint) {
+    SourceWarning warning;
+    copy_as_ascii(problem, warning.problem);
+    copy_as_ascii(hint, warning.hint);
+    return warning;
+}
+
+}  // namespace
 
 Outcome failure(Outcome::Status status, int sqlstate, const char* text, Fault::Hint hint) {
     Outcome outcome{status, {}, {sqlstate, hint}};
@@ -13,9 +23,11 @@ Outcome exhausted(const SourceOrder& order) {
                    psprintf("reached maximum value (%s)", decimal(order.max_value)));
 }
 
-Outcome Channel::begin(const char* tag, const Request& request) {
+Outcome Channel::begin(const char* tag, const Request& request, const SourceMemory& memory) {
     tag_ = tag;
     request_ = request;
+    report_.memory = memory;
+    report_.loss = {};
     if (connection_socket() != PGINVALID_SOCKET) {
         return send_request();
     }
@@ -35,6 +47,28 @@ Outcome Channel::resume() {
                                 : failure(Outcome::kBroken, 0, describe_failure(host_, addresses));
 }
 
+void Channel::report_risk(const char* problem, const char* hint) {
+    report_.risk = make_warning(problem, hint);
+}
+
+void Channel::report_loss(const char* problem, const char* hint) {
+    report_.loss = make_warning(problem, hint);
+    ereport(WARNING,
+            errmsg("source \"%s\" of pg_idgen %s", endpoint_.name(), report_.loss.problem.data()));
+}
+
+void Channel::check_position(Id position) {
+    Id& last_given = memory().last_given;
+    if (last_given != kNoId && position < last_given) {
+        report_loss(psprintf("went back to %s after it had given out %s, so other servers may have "
+                             "repeated IDs",
+                             decimal(position), decimal(last_given)),
+                    "Move the source past the IDs of all servers, look for duplicates, and then "
+                    "call idgen.acknowledge('source').");
+        last_given = kNoId;
+    }
+}
+
 pgsocket Channel::socket() const {
     return lookup_.is_running() ? lookup_.socket() : connection_socket();
 }
@@ -46,6 +80,15 @@ int Channel::events() const {
 void Channel::close() {
     lookup_.cancel();
     disconnect();
+}
+
+void Channel::abandon() {
+    close();
+    ++first_address_;
+}
+
+Micros Channel::attempt_timeout() const {
+    return endpoint_.attempt_timeout() / (!lookup_.is_running() && has_other_addresses() ? 2 : 1);
 }
 
 }  // namespace idgen

@@ -3,6 +3,7 @@
 
 #include "remote/name_lookup.h"
 #include "remote/source/mailbox.h"
+#include "remote/source/notes.h"
 #include "server/text.h"
 
 namespace idgen {
@@ -30,12 +31,20 @@ Outcome exhausted(const SourceOrder& order);
 class Channel {
   public:
     // Connects if it has to. `tag` must last until the outcome is no longer kPending.
-    Outcome begin(const char* tag, const Request& request);
+    Outcome begin(const char* tag, const Request& request, const SourceMemory& memory);
     Outcome resume();
+
+    // Once the outcome is no longer kPending.
+    [[nodiscard]] const SourceReport& report() const { return report_; }
 
     [[nodiscard]] pgsocket socket() const;  // PGINVALID_SOCKET if it is closed
     [[nodiscard]] int events() const;
     void close();
+    // Closes it after a failure. The next connection begins with another address.
+    void abandon();
+
+    // How long the attempt that is under way may take.
+    [[nodiscard]] Micros attempt_timeout() const;
 
   protected:
     // `host` is what to look up before connecting, if it is a name.
@@ -50,6 +59,24 @@ class Channel {
     [[nodiscard]] virtual int connection_events() const = 0;
     virtual void disconnect() = 0;
 
+    // Which of its addresses a connection should try first, modulo their number.
+    [[nodiscard]] unsigned first_address() const { return first_address_; }
+    // True while it connects to one of several addresses. The attempt then gets only half of its
+    // time, so that the caller is still waiting when the next address is tried.
+    [[nodiscard]] virtual bool has_other_addresses() const { return false; }
+
+    // For idgen.health. A problem goes on from "its source", as in "can forget a write".
+    //
+    // A risk is a reason why the source could repeat IDs. It stays until the next of these calls.
+    void report_risk(const char* problem, const char* hint);
+    void report_no_risk() { report_.risk = SourceWarning{}; }
+    // A loss is a reason why it may have repeated the tag's IDs. It stays until it is acknowledged.
+    void report_loss(const char* problem, const char* hint);
+    // Takes the last number that the source has given out by its own account, and reports a loss if
+    // it has given this tag a higher one.
+    void check_position(Id position);
+    SourceMemory& memory() { return report_.memory; }
+
     Endpoint endpoint_;
     const char* host_;
     const char* tag_ = nullptr;
@@ -57,6 +84,8 @@ class Channel {
 
   private:
     NameLookup lookup_;
+    SourceReport report_;
+    unsigned first_address_ = 0;
 };
 
 }  // namespace idgen

@@ -1,5 +1,6 @@
 #include "remote/source/mailbox.h"
 
+#include "remote/source/notes.h"
 #include "remote/worker.h"
 #include "server/clock.h"
 #include "server/shared_table.h"
@@ -37,6 +38,7 @@ struct SharedMailboxes {
     Ticket last_ticket = 0;
     bool has_new_requests = false;
     SharedTable<Mailbox, 256> mailboxes;
+    SourceNotes notes;
 };
 
 SharedMailboxes& shared() {
@@ -263,6 +265,10 @@ void remove_orphaned_mailboxes() {
         return !has_state;
     });
     LWLockRelease(&shared().lock);
+}
+
+SourceNotes& source_notes() {
+    return shared().notes;
 }
 
 WorkerControl& source_worker() {

@@ -3,6 +3,9 @@
 // There is one, because a stock server has only eight slots. It waits on all its sockets at once,
 // so a source that never answers holds up only its own queue. It keeps nothing that matters: the
 // requests stay in their mailboxes, and a range that is lost on the way is a gap.
+//
+// It stays while any tag that has asked it for a range has a source. If it gave its slot back,
+// parallel queries could take the last one, and that tag's draws would fail.
 #include "remote/worker.h"
 
 #include "remote/source/channel.h"
@@ -15,8 +18,8 @@ namespace {
 constexpr Micros kWorkerIdleTimeout = 10 * kSecond;
 // DROP DATABASE on a source waits five seconds for sessions to end, so we close ours sooner.
 constexpr Micros kConnectionIdleTimeout = 3 * kSecond;
-// For this long, a source that has failed is tried only after the others in its list.
-constexpr Micros kFailedSourceBackoff = 5 * kMinute;
+// For this long, we remember that a source has failed, and which of its addresses answers.
+constexpr Micros kLinkLifetime = 5 * kMinute;
 constexpr Micros kSweepInterval = 5 * kSecond;
 
 struct Job;
@@ -36,7 +39,7 @@ struct Link {
     // When it next needs attention, unless its socket calls for it sooner.
     [[nodiscard]] Micros due_at() const {
         if (serving != nullptr) {
-            return since + endpoint.attempt_timeout();
+            return since + channel->attempt_timeout();
         }
         if (queue != NIL) {
             return failures > 0 ? since + retry_pause(failures, endpoint.attempt_timeout()) : 0;
@@ -44,7 +47,7 @@ struct Link {
         if (is_open()) {
             return since + kConnectionIdleTimeout;
         }
-        return users > 0 ? INT64_MAX : since + (failures > 0 ? kFailedSourceBackoff : 0);
+        return users > 0 ? INT64_MAX : since + kLinkLifetime;
     }
 };
 
@@ -175,7 +178,7 @@ void fail_attempt(Job* job, const Link& link, const Fault& fault, Micros now) {
 
 // The other jobs in the queue would fail in the same way, so they all move to their next link.
 void break_link(Link& link, Job* job, const Fault& fault, Micros now) {
-    link.channel->close();
+    link.channel->abandon();
     if (link.failures++ == 0) {
         ereport(LOG, errmsg("source \"%s\" of pg_idgen is unavailable: %s", link.endpoint.name(),
                             fault.text.data()));
@@ -188,12 +191,26 @@ void break_link(Link& link, Job* job, const Fault& fault, Micros now) {
     list_free(queue);
 }
 
+NoteKey note_key(const Job& job, const Link& link) {
+    return {job.key.tag, hash_text(link.endpoint.name())};
+}
+
+// Before the job's answer, so that whoever has that also finds the warnings.
+void take_note(const Job& job, const Link& link, const Outcome& outcome) {
+    SourceReport report = link.channel->report();
+    if (outcome.status == Outcome::kGranted && job.request.task == Request::kFetch) {
+        report.memory.last_given = outcome.grant.range.last;
+    }
+    source_notes().record(note_key(job, link), hash_text(link.endpoint.bytes()), report);
+}
+
 void handle_outcome(Link& link, const Outcome& outcome) {
     if (outcome.status == Outcome::kPending) {
         return;
     }
     Job* job = std::exchange(link.serving, nullptr);
     link.since = monotonic_clock();
+    take_note(*job, link, outcome);
     if (outcome.status == Outcome::kBroken) {
         break_link(link, job, outcome.fault, link.since);
         return;
@@ -221,7 +238,8 @@ void serve_next(Link& link) {
     job->request = *request;
     link.serving = job;
     link.since = monotonic_clock();
-    handle_outcome(link, link.channel->begin(job->tag, job->request));
+    const SourceMemory memory = source_notes().find(note_key(*job, link)).memory;
+    handle_outcome(link, link.channel->begin(job->tag, job->request, memory));
 }
 
 // Requeues the jobs whose pause is over, and returns when the next pause ends.
@@ -302,18 +320,20 @@ void serve_until_idle() {
     MemoryContextSwitchTo(scratch);
     Micros busy_at = monotonic_clock();
     Micros sweep_at = 0;
+    bool is_needed = false;
     for (;;) {
         handle_worker_signals();
         take_requests(add_job);
         const Micros now = monotonic_clock();
-        if (job_count > 0) {
+        if (now >= sweep_at) {
+            remove_orphaned_mailboxes();
+            is_needed = source_notes().sweep();
+            sweep_at = now + kSweepInterval;
+        }
+        if (job_count > 0 || is_needed) {
             busy_at = now;
         } else if (now - busy_at >= kWorkerIdleTimeout) {
             return;
-        }
-        if (now >= sweep_at) {
-            remove_orphaned_mailboxes();
-            sweep_at = now + kSweepInterval;
         }
         run_due_links(now);
         await_events(std::min({retry_due_jobs(now), sweep_at, busy_at + kWorkerIdleTimeout}));
@@ -321,11 +341,17 @@ void serve_until_idle() {
     }
 }
 
+void save_notes(int /*code*/, Datum /*argument*/) {
+    LWLockReleaseAll();  // after an error
+    source_notes().save();
+}
+
 }  // namespace
 
 extern "C" PGDLLEXPORT void idgen_source_worker(Datum /*argument*/) {
     set_up_worker();
     if (source_worker().attach()) {
+        before_shmem_exit(save_notes, 0);
         requeue_taken_requests();
         serve_until_idle();
     }

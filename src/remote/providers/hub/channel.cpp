@@ -1,5 +1,6 @@
 #include "remote/providers/hub/channel.h"
 
+#include "core/ascii.h"
 #include "remote/providers/hub/connection.h"
 
 namespace idgen {
@@ -42,6 +43,10 @@ class HubChannel final : public Channel {
 
   private:
     enum Stage { kConnecting, kSettingUp, kReserving };
+    // A request for IDs above ours would silently move a hub that has fallen behind. So a hub that
+    // has given us a range is first asked with no such bound: for a whole range if that should be
+    // above our IDs anyway, and otherwise for one ID, which only shows where it stands.
+    enum Question { kNextRange, kNextId, kAbove };
 
     Outcome connect(const HostAddresses& addresses) override {
         // With no password given, libpq would look for one in the server's own files.
@@ -51,7 +56,7 @@ class HubChannel final : public Channel {
         return advance(start_connect(addresses));
     }
 
-    Outcome send_request() override { return advance(reserve()); }
+    Outcome send_request() override { return advance(reserve(first_question())); }
     Outcome continue_request() override { return advance(connection_.resume()); }
 
     [[nodiscard]] pgsocket connection_socket() const override { return connection_.socket(); }
@@ -68,16 +73,18 @@ class HubChannel final : public Channel {
     Outcome advance(Progress progress) {
         while (progress == Progress::kDone) {
             if (stage_ == kReserving) {
-                return read_range();
-            }
-            if (stage_ == kConnecting) {
+                if (!must_ask_again()) {
+                    return read_range();
+                }
+                progress = reserve(kAbove);
+            } else if (stage_ == kConnecting) {
                 if (endpoint_.needs_password() && !connection_.used_password()) {
                     return password_failure("the hub asked for none");
                 }
                 progress = set_up_session();
             } else if (const char* schema = connection_.value(0, 0)) {
                 strlcpy(schema_.data(), schema, schema_.size());
-                progress = reserve();
+                progress = reserve(first_question());
             } else {
                 return failure(Outcome::kBroken, ERRCODE_UNDEFINED_OBJECT,
                                "extension \"pg_idgen\" is not installed in the hub's database");
@@ -123,13 +130,32 @@ class HubChannel final : public Channel {
                                     in_milliseconds(std::min(attempt_timeout / 4, kSecond))});
     }
 
-    Progress reserve() {
+    Question first_question() {
+        const Id last_given = memory().last_given;
+        return last_given == kNoId                  ? kAbove
+               : last_given >= request_.order.above ? kNextRange
+                                                    : kNextId;
+    }
+
+    bool must_ask_again() {
+        const char* first_id = connection_.value(0, 0);
+        const auto first = parse_integer(first_id != nullptr ? first_id : "", 0);
+        if (question_ == kAbove || !first) {
+            return false;
+        }
+        check_position(*first - 1);
+        return question_ == kNextId || *first <= request_.order.above;
+    }
+
+    Progress reserve(Question question) {
+        question_ = question;
         stage_ = kReserving;
         return connection_.start_query(
             psprintf("SELECT first_id, last_id, delta FROM %s.segment_reserve("
                      "$1::pg_catalog.text, $2::pg_catalog.int8, $3::pg_catalog.int8)",
                      schema_.data()),
-            std::array{tag_, decimal(request_.order.count), decimal(request_.order.above)});
+            std::array{tag_, decimal(question == kNextId ? 1 : request_.order.count),
+                       question == kAbove ? decimal(request_.order.above) : nullptr});
     }
 
     [[nodiscard]] Outcome read_error() const {
@@ -161,6 +187,7 @@ class HubChannel final : public Channel {
 
     HubConnection connection_;
     Stage stage_ = kConnecting;
+    Question question_ = kAbove;
     // Quoted, and in UTF-8, which can take four bytes for one of the hub's.
     std::array<char, 4 * NAMEDATALEN> schema_{};
 };

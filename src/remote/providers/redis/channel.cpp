@@ -1,7 +1,9 @@
 #include "remote/providers/redis/channel.h"
 
 #include "remote/providers/redis/client.h"
+#include "remote/providers/redis/inspection.h"
 #include "remote/source/options.h"
+#include "server/clock.h"
 
 namespace idgen {
 namespace {
@@ -13,7 +15,8 @@ constexpr const char* kScriptPrelude = R"(
 local function below(a, b)
     return b:sub(1, 1) ~= '-' and (a:sub(1, 1) == '-' or #a < #b or (#a == #b and a < b))
 end
-local old = redis.call('GET', KEYS[1])
+local old = redis.pcall('GET', KEYS[1])
+if type(old) == 'table' then return old end
 if old and old ~= '0' and (not old:match('^%-?[1-9]%d*$') or below('9223372036854775807', old)) then
     return ''
 end
@@ -41,9 +44,46 @@ const RedisClient& client() {
     return load_module<RedisClient>(redis_module);
 }
 
-bool mentions(const char* text, std::initializer_list<const char*> phrases) {
-    return std::any_of(phrases.begin(), phrases.end(),
-                       [&](const char* phrase) { return strstr(text, phrase) != nullptr; });
+// A connection that stays busy is inspected again this often.
+constexpr Micros kInspectionInterval = 10 * kSecond;
+
+// An error that a retry would get again. Any other, such as READONLY, LOADING or MASTERDOWN, may
+// pass, or may not hold for the host's next address.
+struct Refusal {
+    const char* prefix;
+    int sqlstate;
+    const char* text = nullptr;  // in place of Redis's
+};
+
+constexpr const char* kBadPassword = "authentication failed";
+constexpr const char* kNoCluster = "Redis Cluster is not supported";
+
+constexpr std::array kRefusals{
+    Refusal{"DENIED", ERRCODE_SQLSERVER_REJECTED_ESTABLISHMENT_OF_SQLCONNECTION,
+            "Redis is in protected mode, and admits only local clients until its default user has "
+            "a password"},
+    Refusal{"WRONGPASS", ERRCODE_INVALID_PASSWORD, kBadPassword},
+    Refusal{"NOAUTH", ERRCODE_INVALID_PASSWORD},
+    Refusal{"NOPERM", ERRCODE_INSUFFICIENT_PRIVILEGE},
+    Refusal{"MOVED", ERRCODE_FEATURE_NOT_SUPPORTED, kNoCluster},
+    Refusal{"ERR SELECT is not allowed", ERRCODE_FEATURE_NOT_SUPPORTED, kNoCluster},
+    Refusal{"ERR DB index", ERRCODE_INVALID_PARAMETER_VALUE},
+    Refusal{"ERR unknown command", ERRCODE_FEATURE_NOT_SUPPORTED,
+            "Redis has disabled EVAL or SELECT"},
+    Refusal{"ERR Unknown Redis command", ERRCODE_FEATURE_NOT_SUPPORTED,
+            "Redis has disabled GET, SET or INCRBY"},
+};
+
+// Is the command itself at fault, and not the state of Redis?
+bool is_about_command(std::string_view error) {
+    return error.starts_with("NOPERM") ||
+           (error.starts_with("ERR") && !error.starts_with("ERR max number of clients"));
+}
+
+// This error has no prefix of its own, and its words depend on the version of Redis.
+bool is_denied_in_script(const char* error) {
+    return strstr(error, "ACL failure") != nullptr ||
+           strstr(error, "user executing the script") != nullptr;
 }
 
 class RedisChannel final : public Channel {
@@ -52,7 +92,14 @@ class RedisChannel final : public Channel {
         : Channel(endpoint, endpoint.option("host", "localhost")) {}
 
   private:
-    enum Stage { kConnecting, kAuthenticating, kSelecting, kRunning };
+    enum Stage {
+        kConnecting,
+        kAuthenticating,
+        kSelecting,
+        kReadingInfo,
+        kReadingSettings,
+        kRunning
+    };
 
     Outcome continue_request() override {
         if (stage_ == kConnecting) {
@@ -66,8 +113,12 @@ class RedisChannel final : public Channel {
         if (reply.type == RedisReply::kDisconnected) {
             return failure(Outcome::kBroken, 0, reply.text.data());
         }
-        next_address_ = address_;
-        if (reply.type == RedisReply::kError) {
+        const bool is_error = reply.type == RedisReply::kError;
+        const bool is_inspecting = stage_ == kReadingInfo || stage_ == kReadingSettings;
+        if (is_inspecting && (!is_error || is_about_command(reply.text.data()))) {
+            return inspect(reply.type == RedisReply::kText ? client().whole_text() : nullptr);
+        }
+        if (is_error) {
             return read_error(reply.text.data());
         }
         return stage_ == kAuthenticating ? select_database()
@@ -81,6 +132,10 @@ class RedisChannel final : public Channel {
 
     [[nodiscard]] int connection_events() const override { return events_; }
 
+    [[nodiscard]] bool has_other_addresses() const override {
+        return address_count_ > 1 && inspect_at_ == 0;
+    }
+
     void disconnect() override {
         if (connection_ != nullptr) {
             client().close(connection_);
@@ -93,13 +148,10 @@ class RedisChannel final : public Channel {
         if (!AcquireExternalFD()) {
             return failure(Outcome::kBroken, 0, "too many open files");
         }
-        const char* host = host_;
-        if (addresses.count > 0) {
-            // One address for each attempt, until one answers.
-            address_ = next_address_ % addresses.count;
-            next_address_ = address_ + 1;
-            host = addresses.numeric[address_].data();
-        }
+        // One address for each attempt, until one answers.
+        const char* host = addresses.count > 0
+                               ? addresses.numeric[first_address() % addresses.count].data()
+                               : host_;
         RedisReply reason{};
         connection_ = client().open(host, pg_strtoint32(endpoint_.option("port", "6379")), reason);
         if (connection_ == nullptr) {
@@ -107,6 +159,8 @@ class RedisChannel final : public Channel {
             return failure(Outcome::kBroken, 0, reason.text.data());
         }
         stage_ = kConnecting;
+        address_count_ = addresses.count;
+        inspect_at_ = 0;
         events_ = WL_SOCKET_WRITEABLE;
         return {Outcome::kPending};
     }
@@ -138,6 +192,56 @@ class RedisChannel final : public Channel {
     }
 
     Outcome send_request() override {
+        if (monotonic_clock() < inspect_at_) {
+            return run_script();
+        }
+        inspection_ = {};
+        return send(kReadingInfo, {"INFO"});
+    }
+
+    Outcome inspect(const char* reply) {
+        if (stage_ == kReadingInfo) {
+            inspection_.read_info(reply);
+            // One that takes writes would lose them when it next copies its master.
+            return inspection_.is_replica
+                       ? failure(Outcome::kBroken, 0, "Redis is a replica")
+                       : send(kReadingSettings, {"CONFIG", "GET", "*appendfsync*"});
+        }
+        inspection_.read_settings(reply);
+        inspect_at_ = monotonic_clock() + kInspectionInterval;
+        if (inspection_.risks[0] != '\0') {
+            report_risk(
+                psprintf("can forget a write, and then repeat IDs: %s", inspection_.risks.data()),
+                "Use a Redis outside any Cluster, with appendonly yes, appendfsync always, "
+                "no-appendfsync-on-rewrite no and maxmemory-policy noeviction.");
+        } else if (inspection_.has_refused) {
+            report_risk("does not let us see whether it can forget a write, or has been replaced",
+                        "Allow the Redis user INFO and CONFIG GET.");
+        } else {
+            report_no_risk();
+        }
+        return run_script();
+    }
+
+    // A restart counts, since we cannot see which files Redis has started from.
+    void check_identity() {
+        if (inspection_.run == 0) {
+            return;
+        }
+        const auto [run, promotion] =
+            std::exchange(memory().identity, {inspection_.run, inspection_.promotion});
+        constexpr const char* kHint =
+            "Unless it lost nothing, call idgen.source_init() past the IDs of all servers, and "
+            "look for duplicates. Then call idgen.acknowledge('source').";
+        if (run != 0 && run != inspection_.run) {
+            report_loss("has restarted or been replaced, and may have lost writes", kHint);
+        } else if (inspection_.promotion != 0 && inspection_.promotion != promotion) {
+            report_loss("was once a replica, and may have lost writes", kHint);
+        }
+    }
+
+    Outcome run_script() {
+        check_identity();
         const char* body = request_.task == Request::kFetch ? kFetchScript : kInitializeScript;
         const KeyMove move = plan_key_move(request_.order);
         return send(kRunning, {"EVAL", psprintf("%s%s", kScriptPrelude, body), "1", key(),
@@ -155,30 +259,34 @@ class RedisChannel final : public Channel {
     }
 
     [[nodiscard]] Outcome read_error(const char* error) const {
-        if (stage_ == kAuthenticating) {
-            // Do not pass on Redis's message: if AUTH has been renamed, it quotes the password.
-            const bool is_final = mentions(error, {"WRONGPASS", "password", "AUTH"});
-            return failure(Outcome::kBroken, is_final ? ERRCODE_INVALID_PASSWORD : 0,
-                           is_final ? "authentication failed" : "could not authenticate now");
+        const std::string_view view = error;
+        if (stage_ == kAuthenticating && is_about_command(view)) {
+            return failure(Outcome::kBroken, ERRCODE_INVALID_PASSWORD, kBadPassword);
         }
-        // Which word comes first depends on the version of Redis.
-        if (mentions(error, {"WRONGTYPE"})) {
+        if (view.starts_with("WRONGTYPE")) {
             return refuse_contents();
         }
-        if (mentions(error, {"NOAUTH"})) {
-            return failure(Outcome::kBroken, ERRCODE_INVALID_PASSWORD, error);
+        // In the script, a refusal may be for this key alone.
+        const Outcome::Status status = stage_ == kRunning && !view.starts_with("NOAUTH")
+                                           ? Outcome::kDeclined
+                                           : Outcome::kBroken;
+        for (const Refusal& refusal : kRefusals) {
+            if (view.starts_with(refusal.prefix)) {
+                return failure(status, refusal.sqlstate,
+                               refusal.text != nullptr ? refusal.text : error);
+            }
         }
-        if (mentions(error, {"NOPERM", "ACL failure", "user executing the script"})) {
-            return failure(stage_ == kRunning ? Outcome::kDeclined : Outcome::kBroken,
-                           ERRCODE_INSUFFICIENT_PRIVILEGE, error);
+        if (stage_ == kAuthenticating) {
+            // Redis's message could quote the password.
+            return failure(Outcome::kBroken, 0, "could not authenticate now");
         }
-        const bool is_bad_database = mentions(error, {"DB index"});
-        return failure(Outcome::kBroken, is_bad_database ? ERRCODE_INVALID_PARAMETER_VALUE : 0,
-                       error);
+        return is_denied_in_script(error) ? failure(status, ERRCODE_INSUFFICIENT_PRIVILEGE, error)
+                                          : failure(Outcome::kBroken, 0, error);
     }
 
-    [[nodiscard]] Outcome read_result(const RedisReply& reply) const {
+    Outcome read_result(const RedisReply& reply) {
         if (reply.type == RedisReply::kNil) {
+            check_position(0);
             return refuse_key("does not exist", Fault::kInitializeKey);
         }
         if (request_.task == Request::kInitialize) {
@@ -189,6 +297,7 @@ class RedisChannel final : public Channel {
             case Answer::kGranted:
                 return {Outcome::kGranted, answer.grant};
             case Answer::kBehind:
+                check_position(answer.position);
                 return refuse_key(psprintf("is at %s, but this server has come to %s",
                                            decimal(answer.position), decimal(request_.order.above)),
                                   Fault::kInitializeKey);
@@ -203,8 +312,9 @@ class RedisChannel final : public Channel {
     RedisConnection* connection_ = nullptr;
     Stage stage_ = kConnecting;
     int events_ = 0;
-    int address_ = 0;
-    int next_address_ = 0;
+    RedisInspection inspection_;
+    Micros inspect_at_ = 0;  // 0 until this connection has been inspected
+    int address_count_ = 0;
 };
 
 }  // namespace

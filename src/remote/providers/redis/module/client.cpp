@@ -7,6 +7,8 @@
 namespace idgen {
 namespace {
 
+const char* last_text = "";
+
 redisContext* context_of(RedisConnection* connection) {
     return reinterpret_cast<redisContext*>(connection);
 }
@@ -38,11 +40,25 @@ bool send_command(RedisConnection* connection, std::span<const char* const> word
                                   const_cast<const char**>(words.data()), nullptr) == REDIS_OK;
 }
 
+const char* join_pairs(const redisReply& array) {
+    StringInfoData lines;
+    initStringInfo(&lines);
+    for (std::size_t i = 0; i < array.elements; ++i) {
+        const char* text = array.element[i]->str;
+        appendStringInfo(&lines, "%s%s", text != nullptr ? text : "", i % 2 == 0 ? ":" : "\r\n");
+    }
+    return lines.data;
+}
+
 RedisReply convert(const redisReply& reply) {
     switch (reply.type) {
         case REDIS_REPLY_STRING:
         case REDIS_REPLY_STATUS:
-            return make_reply(RedisReply::kText, reply.str);
+            last_text = pstrdup(reply.str);
+            return make_reply(RedisReply::kText, last_text);
+        case REDIS_REPLY_ARRAY:
+            last_text = join_pairs(reply);
+            return make_reply(RedisReply::kText, last_text);
         case REDIS_REPLY_ERROR:
             return make_reply(RedisReply::kError, reply.str);
         case REDIS_REPLY_NIL:
@@ -73,8 +89,8 @@ void close_connection(RedisConnection* connection) {
     redisFree(context_of(connection));
 }
 
-constexpr RedisClient kClient{open_connection, socket_of, send_command, poll_connection,
-                              close_connection};
+constexpr RedisClient kClient{open_connection, socket_of,        send_command,
+                              poll_connection, close_connection, [] { return last_text; }};
 
 }  // namespace
 }  // namespace idgen
