@@ -93,6 +93,15 @@ CREATE USER MAPPING FOR CURRENT_USER SERVER mine OPTIONS (password_required 'fal
 \set VERBOSITY default
 RESET ROLE;
 
+-- No source has answered, so there is nothing to warn of or to acknowledge.
+SELECT * FROM idgen_internal.source_warnings('redis', 'r');
+SELECT idgen.acknowledge(' Source ');
+SELECT idgen_internal.clear_source_losses('{redis,missing}');
+SELECT idgen_internal.clear_source_losses('{NULL}');
+SET ROLE regress_source_user;
+SELECT idgen_internal.clear_source_losses('{redis}');
+RESET ROLE;
+
 -- A tag whose server is gone can be restored and altered, and draws once it is local again.
 DROP SERVER "Hub B";
 SELECT segment_next('hubs');

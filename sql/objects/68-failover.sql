@@ -76,17 +76,21 @@ BEGIN
         LOOP
             PERFORM idgen_internal.clear_doubts(generator.kind, generator.name);
         END LOOP;
+    WHEN 'source' THEN
+        PERFORM idgen_internal.clear_source_losses(array_agg(d.biz_tag))
+        FROM idgen.segment_definitions d, idgen_internal.source_warnings(d.biz_tag, d.source) w
+        WHERE w.is_loss;
     WHEN 'clock' THEN
         PERFORM idgen_internal.accept_clock();
     ELSE
         RAISE invalid_parameter_value USING
             MESSAGE = format('cannot acknowledge "%s"', idgen_internal.shorten(what)),
-            HINT = 'The choices are restore and clock.';
+            HINT = 'The choices are restore, source and clock.';
     END CASE;
 END
 $$;
 COMMENT ON FUNCTION idgen.acknowledge IS
-    'clear the warnings of a restore or a copy, or accept a jump of the clock';
+    'clear the warnings of a restore, a copy or a source, or accept a jump of the clock';
 
 -- Positions are strings, since many readers of JSON round a large number.
 CREATE OR REPLACE FUNCTION idgen.export_positions() RETURNS jsonb

@@ -11,6 +11,11 @@ CREATE OR REPLACE FUNCTION idgen_internal.source_warnings(
 COMMENT ON FUNCTION idgen_internal.source_warnings IS
     'what was wrong with a tag''s sources when they last answered';
 
+CREATE OR REPLACE FUNCTION idgen_internal.clear_source_losses(tags text[]) RETURNS void
+    AS 'MODULE_PATHNAME', 'idgen_clear_source_losses' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION idgen_internal.clear_source_losses IS
+    'forget that the sources of these tags may have lost ranges';
+
 -- A risk is the same for all tags of a source, so it is shown once.
 CREATE OR REPLACE FUNCTION idgen_internal.check_sources() RETURNS SETOF idgen_internal.finding
     LANGUAGE sql VOLATILE PARALLEL UNSAFE

@@ -124,6 +124,13 @@ def test_a_redis_restored_while_this_server_was_down(new_server, redis):
     assert "has restarted or been replaced" in problems(server)
     server.restart()
     assert "has restarted or been replaced" in problems(server)
+    server.execute("CREATE ROLE monitor LOGIN IN ROLE pg_monitor")
+    with raises_sqlstate("42501", 'must be owner of segment tag "t"'):
+        server.connect(user="monitor").execute("SELECT idgen.acknowledge('source')")
+    server.execute("SELECT idgen.acknowledge('source')")
+    server.restart()
+    draw(server)
+    assert problems(server) == ""
 
 
 @pytest.mark.parametrize("loss", [("SET", "idgen:t", 50), ("DEL", "idgen:t")])
@@ -139,10 +146,10 @@ def test_a_key_that_went_back_is_reported_after_others_have_moved_it_on(db, redi
     assert "after it had given out 100" in problems(db)
 
 
-@pytest.mark.parametrize("release", ["1.0", "today"])
-def test_a_hub_that_failed_over_to_a_lagging_standby(request, db, new_server, release):
+@pytest.mark.parametrize("release, skips", [("1.0", False), ("today", False), ("today", True)])
+def test_a_hub_that_failed_over_to_a_lagging_standby(request, db, new_server, release, skips):
     installation = request.getfixturevalue("release_1_0" if release == "1.0" else "installation")
-    hub = new_server({"idgen.auto_skip": "off"}, tcp=True, installation=installation)
+    hub = new_server({"idgen.auto_skip": str(skips)}, tcp=True, installation=installation)
     hub.execute("SELECT segment_create('t')")
     standby = hub.standby(tcp=True)
     hub.wait_for_replay(standby)
@@ -153,7 +160,10 @@ def test_a_hub_that_failed_over_to_a_lagging_standby(request, db, new_server, re
     assert problems(db) == ""
     db.execute(f"ALTER SERVER h OPTIONS (SET port '{standby.port}')")
     assert draw(db, 100)[-1] > 100
-    assert 'source "h" went back to 0 after it had given out 100' in problems(db)
+    if skips:
+        assert problems(db) == ""
+    else:
+        assert 'source "h" went back to 0 after it had given out 100' in problems(db)
 
 
 def test_a_hub_that_is_only_behind_this_server_is_not_reported(db, new_server):

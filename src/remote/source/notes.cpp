@@ -1,5 +1,6 @@
 #include "remote/source/notes.h"
 
+#include "generator/binding.h"
 #include "generator/status.h"
 #include "remote/source/servers.h"
 #include "server/clock.h"
@@ -64,18 +65,17 @@ void SourceNotes::record(NoteKey key, std::uint64_t endpoint, const SourceReport
     LWLockRelease(&lock_);
 }
 
-void SourceNotes::acknowledge(StateKey tag) {
+void SourceNotes::acknowledge(std::span<Oid> counters) {
+    std::sort(counters.begin(), counters.end());
     lock();
-    bool had_loss = false;
     notes_.each([&](Note& note) {
-        if (note.key.tag == tag) {
-            had_loss |= std::exchange(note.loss, {}).exists();
+        if (note.key.tag.database == MyDatabaseId &&
+            std::binary_search(counters.begin(), counters.end(), note.key.tag.counter)) {
+            is_dirty_ |= std::exchange(note.loss, {}).exists();
         }
     });
-    if (had_loss) {
-        write_file();
-    }
     LWLockRelease(&lock_);
+    save();
 }
 
 bool SourceNotes::sweep() {
@@ -149,6 +149,23 @@ IDGEN_FUNCTION(idgen_source_warnings) {
         }
     }
     return 0;
+}
+
+IDGEN_FUNCTION(idgen_clear_source_losses) {
+    Datum* tags = nullptr;
+    int count = 0;
+    deconstruct_array(PG_GETARG_ARRAYTYPE_P(0), TEXTOID, -1, false, TYPALIGN_INT, &tags, nullptr,
+                      &count);
+    const std::span counters(static_cast<Oid*>(palloc(count * sizeof(Oid))), count);
+    for (int i = 0; i < count; ++i) {
+        const ObjectName tag{Kind::kSegment, bytes_of(tags[i])};
+        counters[i] = find_object(tag, NoLock);
+        if (OidIsValid(counters[i]) && !may_advance(tag, counters[i])) {
+            report_not_owner(tag);
+        }
+    }
+    source_notes().acknowledge(counters);
+    PG_RETURN_VOID();
 }
 
 }  // namespace idgen

@@ -58,7 +58,8 @@ class SourceNotes {
     // A blank one if there is none.
     Note find(NoteKey key);
     void record(NoteKey key, std::uint64_t endpoint, const SourceReport& report);
-    void acknowledge(StateKey tag);
+    // Clears the losses of these counters of this database.
+    void acknowledge(std::span<Oid> counters);
 
     // Drops old notes of tags that are gone, and saves the rest. Returns whether any tag that has
     // asked a source since the server started still has one.
