@@ -8,11 +8,11 @@ folders := src src/* src/*/* src/*/*/*
 
 VPATH := $(filter-out .,$(root))
 
-EXTENSION = pg_idgen
+EXTENSION = pg_idgen pg_idgen_formats pg_idgen_compat
 
 MODULE_big = pg_idgen
 OBJS = $(filter-out $(call module_objects,*),$(patsubst %.cpp,%.o,$(call sources,$(folders:%=%/*.cpp))))
-DATA = sql/pg_idgen--1.0.sql
+DATA = sql/pg_idgen--1.0.sql $(call sources,sql/extensions/*.sql)
 DATA_built = sql/pg_idgen--1.1.sql sql/pg_idgen--1.0--1.1.sql
 
 REGRESS = $(basename $(notdir $(call sources,expected/*.out)))

@@ -43,6 +43,21 @@ SELECT short_code_encode(1, 'k', 7, repeat('ab', 1000000));
 SELECT short_code_encode(1, 'k', 7, '0123456789ABCDEF0');
 SELECT short_code_encode(1, 'k', 7, '一二三二');
 
+-- named alphabets. A spelling in which no letter repeats is an alphabet of those letters.
+SELECT a, code, short_code_decode(code, 'k', a)
+FROM unnest(ARRAY['crockford', ' Crockford ', '0123456789ABCDEFGHJKMNPQRSTVWXYZ', 'no-vowels',
+                  'NO-VOWELS', 'NO-vowels']) AS a,
+     short_code_encode(1, 'k', 7, a) AS code;
+SELECT bool_and(short_code_decode(typed, 'k', 'crockford') = id) AS forgives,
+       bool_and(short_code_encode(id, 'k', 7, 'no-vowels') !~* '[aeiouy0134]') AS no_vowels
+FROM generate_series(1, 2000) AS id, short_code_encode(id, 'k', 7, 'crockford') AS code,
+     unnest(ARRAY[lower(code), translate(code, '01', 'OI'), translate(code, '01', 'ol'),
+                  E' \t' || overlay(code PLACING '-' FROM 4 FOR 0) || E'\n']) AS typed;
+SELECT short_code_try_decode('abc-def', 'k', '0123456789ABCDEFGHJKMNPQRSTVWXYZ') AS not_by_name;
+SELECT short_code_decode('ABC-DEU', 'k', 'crockford');
+SELECT short_code_decode('-------', 'k', 'crockford');
+SELECT short_code_encode(1, 'k', 99, 'no-vowels');
+
 -- bad codes
 SELECT short_code_decode('TE7rfX-', 'k');
 SELECT short_code_decode('TE7rfXé', 'k');

@@ -12,6 +12,8 @@ test_packages=(
     etcd-server etcd-client libcurl4-openssl-dev
 )
 command -v javac >/dev/null || test_packages+=(default-jdk-headless)
+command -v node >/dev/null || test_packages+=(nodejs)
+command -v npm >/dev/null || test_packages+=(npm)
 lint_packages=(
     git clang-format clang-tidy flake8 mypy shellcheck
     libgtest-dev librapidcheck-dev libhiredis-dev libzookeeper-mt-dev libcurl4-openssl-dev

@@ -17,11 +17,14 @@ inline std::string_view trim(std::string_view text) {
     return {text.data(), text.find_last_not_of(kSpace) + 1};
 }
 
+constexpr char to_lower(char c) {
+    return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+}
+
 // `lower` is in lower case.
 inline bool equals_in_any_case(std::string_view text, std::string_view lower) {
-    return std::equal(text.begin(), text.end(), lower.begin(), lower.end(), [](char a, char b) {
-        return (a >= 'A' && a <= 'Z' ? a - 'A' + 'a' : a) == b;
-    });
+    return std::equal(text.begin(), text.end(), lower.begin(), lower.end(),
+                      [](char a, char b) { return to_lower(a) == b; });
 }
 
 // The whole of the text, as a number from `least` to `most`.

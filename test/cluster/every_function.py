@@ -1,4 +1,4 @@
-"""Finds the extension's functions in the catalog, and ordinary arguments for them."""
+"""Finds the three extensions' functions in the catalog, and ordinary arguments for them."""
 
 import dataclasses
 
@@ -16,9 +16,11 @@ FUNCTIONS = """
                  WHERE coalesce(mode, 'i') IN ('i', 'b', 'v')),
            pronargs - pronargdefaults
     FROM pg_proc p JOIN pg_depend d ON (d.classid, d.objid) = ('pg_proc'::regclass, p.oid)
-    WHERE deptype = 'e' AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'pg_idgen')
+    WHERE deptype = 'e' AND refobjid IN (SELECT oid FROM pg_extension WHERE extname ~ '^pg_idgen')
       AND 'internal'::regtype <> ALL (proargtypes)
     ORDER BY 1, 3"""
+
+EXTENSIONS = "CREATE EXTENSION pg_idgen_formats; CREATE EXTENSION pg_idgen_compat"
 
 # What the ordinary arguments name. There is no foreign server and no registry, so no call connects.
 ROLES = """
@@ -37,7 +39,7 @@ BY_NAME = {
     "kind": "'segment'",
     "layout": "'default'",
     "grantee": "'stranger'",
-    "alphabet": "'0123456789'",
+    "alphabet": "'0123456789abcdef'",
     "code": "'1234567'",
     "length": "7",
     "bits": "63",
@@ -45,6 +47,17 @@ BY_NAME = {
     "format": "'leaf'",
     "from_table": "'public.leaf'",
     "column_name": "'id'",
+}
+# For the functions whose arguments need more than their names and types say.
+BY_POSITION = {
+    ("public.typeid_decode", 0): "'it_01h455vb4pex5vsknk084sn02q'",
+    ("public.typeid_prefix", 0): "'it_01h455vb4pex5vsknk084sn02q'",
+    ("public.ksuid_timestamp", 0): "'0ujtsYcgvSTl8PAuAdqWYSMnLOv'",
+    ("public.object_id_timestamp", 0): "'507f1f77bcf86cd799439011'",
+    ("public.tsid_decode", 0): "'01226N0640J7Q'",
+    ("public.id_encode", 3): BY_NAME["alphabet"],
+    ("public.id_decode", 3): BY_NAME["alphabet"],
+    ("public.id_decode_once", 3): BY_NAME["alphabet"],
 }
 BY_TYPE = {
     "pg_catalog.text": "'it'",
@@ -57,6 +70,8 @@ BY_TYPE = {
     "pg_catalog.int4": "1",
     "pg_catalog.int8": "1",
     'pg_catalog."numeric"': "1",
+    "pg_catalog._int8": "'{1,2}'",
+    'pg_catalog."timestamp"': "'2023-05-05 00:00'",
     "pg_catalog.float8": "0.5",
     "pg_catalog.oid": "1417",  # pg_foreign_server, for validators
     "pg_catalog._oid": "ARRAY['public.things'::pg_catalog.regclass]",
@@ -87,6 +102,8 @@ class Function:
         return [self._ordinary(i) if i < self.required else None for i in range(len(self.types))]
 
     def _ordinary(self, index: int) -> str:
+        if (self.name, index) in BY_POSITION:
+            return BY_POSITION[self.name, index]
         name, type = self.names[index] if self.names else "", self.types[index]
         if index == 0 and self.name.endswith("_create"):
             return "'new'"
@@ -109,12 +126,13 @@ class Function:
 
 def every_function(db: Session) -> list[Function]:
     functions = [Function(*row) for row in db.rows(FUNCTIONS)]
-    assert {"public.segment_next", "idgen.key_create"} <= {one.name for one in functions}
+    expected = {"public.segment_next", "idgen.key_create", "public.nanoid", "public.gen_ulid"}
+    assert expected <= {one.name for one in functions}
     return functions
 
 
 def set_up(db: Session) -> None:
-    db.execute(f"{ROLES}; SET ROLE owner; {TABLES}; RESET ROLE")
+    db.execute(f"{EXTENSIONS}; {ROLES}; SET ROLE owner; {TABLES}; RESET ROLE")
 
 
 def attempt(db: Session, script: str) -> tuple[str, str]:

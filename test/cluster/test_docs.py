@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from every_function import EXTENSIONS
 from harness import ROOT, manual
 from harness.system import Failure
 
@@ -42,7 +43,7 @@ MEMBERS = """
     SELECT coalesce(o.name, (SELECT proname FROM pg_proc WHERE oid = objid)),
            obj_description(objid, classid::regclass::name), o.schema
     FROM pg_depend, pg_identify_object(classid, objid, 0) o
-    WHERE deptype = 'e' AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'pg_idgen')
+    WHERE deptype = 'e' AND refobjid IN (SELECT oid FROM pg_extension WHERE extname ~ '^pg_idgen')
       AND o.type IN ('function', 'aggregate', 'view', 'table', 'sequence', 'type',
                      'foreign-data wrapper')
       AND NOT EXISTS (SELECT FROM pg_type WHERE oid = objid AND (typelem <> 0 OR typrelid IN (
@@ -50,11 +51,11 @@ MEMBERS = """
 
 
 def test_everything_has_a_comment_and_is_internal_or_in_the_manual(db):
-    db.execute("LOAD 'pg_idgen'")
+    db.execute(f"LOAD 'pg_idgen'; {EXTENSIONS}")
     settings = db.rows("SELECT name, short_desc, NULL FROM pg_settings WHERE name LIKE 'idgen.%%'")
     objects = db.rows(MEMBERS) + settings
     public = {name for name, _, schema in objects if schema != "idgen_internal"}
-    assert {"segment_next", "health", "ulid", "idgen.node_id"} <= public
+    assert {"segment_next", "health", "ulid", "idgen.node_id", "nanoid", "gen_ulid"} <= public
     assert [name for name, comment, _ in objects if not comment] == []
 
     text = "".join(page.read_text() for page in manual.pages())

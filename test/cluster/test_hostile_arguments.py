@@ -36,6 +36,9 @@ HOSTILE = {
     "pg_catalog.int2": integers(16),
     "pg_catalog.int4": integers(32),
     "pg_catalog.int8": integers(64) + [str(2**31), str(2**32 + 1)],
+    "pg_catalog._int8": ["'{}'", "'{NULL}'", "'{{1},{2}}'", "'[-5:-4]={0,-1}'",
+                         *(f"array_fill({2**63 - 1}, '{{{n}}}')" for n in (1000, 100000))],
+    'pg_catalog."timestamp"': ["'infinity'", "'-infinity'", "'4714-11-24 BC'", "'294276-12-31'"],
     'pg_catalog."numeric"': ["0", "-1", "'NaN'", "'Infinity'", "1e100000"],
     "pg_catalog.float8": ["0", "1", "-1", "'NaN'", "'Infinity'", "1e308", "5e-324"],
     "pg_catalog.oid": RELATIONS[:3],
@@ -125,6 +128,6 @@ def test_hostile_arguments(db, role):
         db.execute(f"SET ROLE owner; {DROP}")
     if faults:
         pytest.fail("\n".join(faults), pytrace=False)
-    assert "public.snowflake_decode" in answered
+    assert {"public.snowflake_decode", "public.sqids_encode", "public.id_encode"} <= answered
     for name in ("public.segment_create", "public.segment_alter", "public.id_mask"):
         assert (name in answered) == (role == "owner")

@@ -59,13 +59,15 @@ def test_meta_json_has_what_pgxn_requires():
         assert meta[key]
     assert meta["meta-spec"]["version"] == "1.0.0"
     assert re.fullmatch(r"\d+\.\d+\.\d+", meta["version"])
-    extension = meta["provides"]["pg_idgen"]
-    assert meta["version"] == extension["version"] == dist.version()
-    assert (ROOT / extension["file"]).is_file() and (ROOT / extension["docfile"]).is_file()
+    assert meta["version"] == dist.version()
+    assert set(meta["provides"]) == {path.stem for path in ROOT.glob("*.control")}
+    for name, extension in meta["provides"].items():
+        assert extension["version"] == dist.version(name)
+        assert (ROOT / extension["file"]).is_file() and (ROOT / extension["docfile"]).is_file()
 
 
 def test_meta_json_takes_its_version_from_the_control_file(monkeypatch):
-    monkeypatch.setattr(dist, "version", lambda: "7.1.0")
+    monkeypatch.setattr(dist, "version", lambda name="": "7.1.0")
     meta = json.loads(dist.stamp_version((ROOT / "META.json").read_text()))
     assert meta["version"] == meta["provides"]["pg_idgen"]["version"] == "7.1.0"
     assert meta["meta-spec"]["version"] == "1.0.0"

@@ -22,7 +22,8 @@ void require(bool condition) {
 // In capitals, without aliases or a UUID's punctuation.
 std::string canonical(std::string_view text) {
     std::string digits;
-    for (const char c : text) {
+    // Only a URN has a colon.
+    for (const char c : text.substr(text.rfind(':') + 1)) {
         const int capital = std::toupper(static_cast<unsigned char>(c));
         if (capital == 'I' || capital == 'L') {
             digits += '1';
@@ -64,8 +65,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     const std::string_view text(reinterpret_cast<const char*>(data), size);
     check(text);
     // A short run would hardly reach valid input by itself, so also write over the start of some.
-    for (std::string valid :
-         {"01FZ4Q3YSJH9X8HRXW4E7JKX4N", "017fc971-fb32-8a7a-88e3-bc238f29f495"}) {
+    for (std::string valid : {"01FZ4Q3YSJH9X8HRXW4E7JKX4N", "017fc971-fb32-8a7a-88e3-bc238f29f495",
+                              "urn:uuid:017fc971-fb32-8a7a-88e3-bc238f29f495"}) {
         check(valid.replace(0, size, text));
     }
     return 0;

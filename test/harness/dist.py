@@ -8,17 +8,19 @@ from pathlib import Path
 from .system import ROOT, tracked_files
 
 
-def version() -> str:
-    """The extension's version, in the three parts that PGXN wants."""
-    control = (ROOT / "pg_idgen.control").read_text()
+def version(extension: str = "pg_idgen") -> str:
+    """An extension's version, in the three parts that PGXN wants."""
+    control = (ROOT / f"{extension}.control").read_text()
     (text,) = re.findall(r"^default_version = '(.*)'", control, re.MULTILINE)
     return ".".join([*text.split("."), "0"][:3])
 
 
 def stamp_version(meta: str) -> str:
-    """META.json, with the version of the control file."""
+    """META.json, with the versions of the control files."""
     fields = json.loads(meta)
-    fields["version"] = fields["provides"]["pg_idgen"]["version"] = version()
+    fields["version"] = version()
+    for name, extension in fields["provides"].items():
+        extension["version"] = version(name)
     return json.dumps(fields, indent=2) + "\n"
 
 

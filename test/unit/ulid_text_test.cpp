@@ -42,6 +42,8 @@ TEST(UlidText, ReadsWhatPeopleTypeAndPaste) {
              "017fc971-fb32-8a7a-88e3-bc238f29f495",
              "017FC971FB328A7A88E3BC238F29F495",
              " {017FC971-FB32-8A7A-88E3-BC238F29F495}\n",
+             "urn:uuid:017fc971-fb32-8a7a-88e3-bc238f29f495",
+             " URN:Uuid:017FC971-FB32-8A7A-88E3-BC238F29F495\n",
              "017f-c971-fb32-8a7a-88e3-bc23-8f29-f495",
          }) {
         EXPECT_EQ(parse_ulid(text).status, Status::kOk) << text;
@@ -57,6 +59,7 @@ TEST(UlidText, NamesTheCauseOfAFailure) {
     } cases[] = {
         {"", Status::kBadLength, 0},
         {" \n ", Status::kBadLength, 0},
+        {"urn:uuid:01FZ4Q3YSJH9X8HRXW4E7JKX4N", Status::kBadUuid, 0},
         {"01FZ4Q3YSJH9X8HRXW4E7JKX4 ", Status::kBadLength, 0},
         {"01FZ4Q3YSJH9X8HRXW4E7JKX4NN", Status::kBadLength, 0},
         {"017FC971FB328A7A88E3BC238F29F49", Status::kBadLength, 0},

@@ -4,10 +4,15 @@
 #include <cstring>
 #include <utility>
 
+#include "core/digits.h"
+
 namespace idgen::mask {
 namespace {
 
 using Status = Alphabet::Outcome::Status;
+
+// Base 62 without the vowels, Y, and the digits that pass for vowels.
+constexpr std::string_view kNoVowels = "256789BCDFGHJKLMNPQRSTVWXZbcdfghjklmnpqrstvwxz";
 
 unsigned char first_byte(std::string_view text) {
     return static_cast<unsigned char>(text.front());
@@ -34,6 +39,7 @@ Alphabet::Outcome Alphabet::assign(std::string_view text, CharacterBytes charact
     std::size_t count = 0;
     std::size_t other_count = 0;
     digit_of_ascii_.fill(-1);
+    skips_punctuation_ = false;
     for (; !text.empty(); ++count) {
         if (count == kMaxRadix) {
             return {Status::kTooMany};
@@ -64,6 +70,23 @@ Alphabet::Outcome Alphabet::assign(std::string_view text, CharacterBytes charact
     return {count < kMinRadix ? Status::kTooFew : Status::kOk, count};
 }
 
+bool Alphabet::assign_named(std::string_view name, CharacterBytes character_bytes,
+                            std::span<Letter> storage) {
+    if (equals_in_any_case(trim(name), "no-vowels")) {
+        return assign(kNoVowels, character_bytes, storage).status == Status::kOk;
+    }
+    if (!equals_in_any_case(trim(name), "crockford")) {
+        return false;
+    }
+    (void)assign(kCrockfordDigits.alphabet(), character_bytes, storage);
+    for (std::size_t c = 0; c < digit_of_ascii_.size(); ++c) {
+        const std::uint8_t digit = kCrockfordDigits[static_cast<char>(c)];
+        digit_of_ascii_[c] = digit == kNoDigit ? -1 : digit;
+    }
+    skips_punctuation_ = true;
+    return true;
+}
+
 std::optional<Digit> Alphabet::digit_of(std::string_view character) const {
     if (begins_with_ascii(character)) {
         const std::int32_t digit = digit_of_ascii_[first_byte(character)];
@@ -80,7 +103,14 @@ std::optional<Digit> Alphabet::digit_of(std::string_view character) const {
 
 Alphabet::Outcome Alphabet::read(std::string_view code, std::span<Digit> digits) const {
     std::size_t count = 0;
-    for (; !code.empty(); ++count) {
+    if (skips_punctuation_) {
+        code = trim(code);
+    }
+    while (!code.empty()) {
+        if (skips_punctuation_ && code.front() == '-') {
+            code.remove_prefix(1);
+            continue;
+        }
         if (count == digits.size()) {
             return {Status::kTooMany};
         }
@@ -89,7 +119,7 @@ Alphabet::Outcome Alphabet::read(std::string_view code, std::span<Digit> digits)
         if (!digit.has_value()) {
             return {Status::kForeignCharacter, 0, character};
         }
-        digits[count] = *digit;
+        digits[count++] = *digit;
         code.remove_prefix(character.size());
     }
     return {Status::kOk, count};

@@ -39,11 +39,17 @@ class Alphabet {
         std::string_view character{};  // the repeated or foreign one
     };
 
+    static constexpr std::size_t kStorageForName = 128;
+
     static std::size_t storage_for(std::string_view text);
 
     // Keeps `storage`. After a failure, the alphabet must not be used.
     [[nodiscard]] Outcome assign(std::string_view text, CharacterBytes character_bytes,
                                  std::span<Letter> storage);
+
+    // As assign(), for "crockford" or "no-vowels" in any case. Returns whether it is such a name.
+    [[nodiscard]] bool assign_named(std::string_view name, CharacterBytes character_bytes,
+                                    std::span<Letter> storage);
 
     [[nodiscard]] std::uint32_t radix() const {
         return static_cast<std::uint32_t>(by_digit_.size());
@@ -61,6 +67,7 @@ class Alphabet {
     std::span<Letter> by_digit_;
     std::span<Letter> sorted_;  // the letters outside ASCII
     CharacterBytes character_bytes_ = nullptr;
+    bool skips_punctuation_ = false;  // hyphens, and space around a code
     // -1 for a character that is not in the alphabet.
     std::array<std::int32_t, 128> digit_of_ascii_{};
 };

@@ -1,18 +1,6 @@
 #include "core/mask/base62.h"
 
 namespace idgen::mask {
-namespace {
-
-constexpr auto kDigitOf = [] {
-    std::array<std::int8_t, 256> table{};
-    table.fill(-1);
-    for (std::size_t digit = 0; digit < kBase62.size(); ++digit) {
-        table[static_cast<unsigned char>(kBase62[digit])] = static_cast<std::int8_t>(digit);
-    }
-    return table;
-}();
-
-}  // namespace
 
 std::string_view base62_encode(std::uint64_t value, Base62Buffer& buffer) {
     std::size_t start = buffer.size();
@@ -30,8 +18,8 @@ Base62Result base62_decode(std::string_view code) {
     }
     std::int64_t id = 0;
     for (std::size_t offset = 0; offset < code.size(); ++offset) {
-        const std::int8_t digit = kDigitOf[static_cast<unsigned char>(code[offset])];
-        if (digit < 0) {
+        const std::uint8_t digit = kBase62Digits[code[offset]];
+        if (digit == kNoDigit) {
             return {Status::kForeignCharacter, 0, offset};
         }
         if (__builtin_mul_overflow(id, kBase62.size(), &id) ||

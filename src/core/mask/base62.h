@@ -5,12 +5,11 @@
 #include <cstdint>
 #include <string_view>
 
-#include "core/pure.h"
+#include "core/digits.h"
 
 namespace idgen::mask {
 
-inline constexpr std::string_view kBase62 =
-    "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+inline constexpr std::string_view kBase62 = kBase62Digits.alphabet();
 
 // Room for any 64-bit value.
 using Base62Buffer = std::array<char, 11>;

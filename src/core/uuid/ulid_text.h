@@ -29,7 +29,7 @@ struct ParsedUlid {
 };
 
 // Reads a ULID in any case, with I and L for 1 and O for 0, or a UUID in any form that PostgreSQL
-// reads. Space around either is ignored.
+// reads or as a URN. Space around either is ignored.
 //
 // Crockford also allows hyphens anywhere. They are refused, because a UUID that had lost its last
 // six digits would then be read as an unrelated ULID.

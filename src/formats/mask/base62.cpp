@@ -2,25 +2,20 @@
 #include "core/mask/base62.h"
 
 #include "core/mask/alphabet.h"
-#include "formats/mask/arguments.h"
+#include "formats/arguments.h"
 #include "server/datum.h"
 
 namespace idgen {
 
 IDGEN_FUNCTION(base62_encode) {
-    constexpr int kMaxWidth = 255;
+    constexpr std::size_t kMaxWidth = 255;
     const std::int64_t id = PG_GETARG_INT64(0);
-    const std::int64_t width = PG_GETARG_INT64(1);
-    if (width < 0 || width > kMaxWidth) {
-        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                errmsg("width must be between 0 and %d, not %lld", kMaxWidth,
-                       static_cast<long long>(width)));
-    }
+    const std::size_t width = size_between("width", PG_GETARG_INT64(1), 0, kMaxWidth);
     refuse_negative_id(id);
 
     mask::Base62Buffer buffer;
     const std::string_view digits = mask::base62_encode(static_cast<std::uint64_t>(id), buffer);
-    const std::size_t size = width == 0 ? digits.size() : static_cast<std::size_t>(width);
+    const std::size_t size = width == 0 ? digits.size() : width;
     if (digits.size() > size) {
         ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
                 errmsg("ID %lld is too large for a width of %zu", static_cast<long long>(id), size),

@@ -1,5 +1,5 @@
 // id_mask() and id_unmask().
-#include "formats/mask/arguments.h"
+#include "formats/arguments.h"
 #include "formats/mask/keyring.h"
 #include "server/datum.h"
 

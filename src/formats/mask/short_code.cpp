@@ -1,7 +1,7 @@
 // Short codes: an ID, permuted by FF1 and written in an alphabet.
 #include "core/mask/alphabet.h"
 #include "core/mask/base62.h"
-#include "formats/mask/arguments.h"
+#include "formats/alphabet_argument.h"
 #include "formats/mask/keyring.h"
 #include "kinds/segment/draw.h"
 #include "server/datum.h"
@@ -13,68 +13,20 @@ using mask::Alphabet;
 using Status = Alphabet::Outcome::Status;
 using Digits = std::array<mask::Digit, mask::kMaxLength>;
 
-const Alphabet& base62_alphabet() {
-    static std::array<Alphabet::Letter, 2 * mask::kBase62.size()> storage;
-    static Alphabet alphabet;
-    if (alphabet.radix() == 0) {
-        (void)alphabet.assign(mask::kBase62, character_bytes, storage);
-    }
-    return alphabet;
-}
-
-[[noreturn]] void report_bad_alphabet(const Alphabet::Outcome& outcome) {
-    ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-            outcome.status == Status::kRepeated
-                ? errmsg("alphabet repeats the character \"%s\"", printable(outcome.character))
-                : errmsg("alphabet must have between %u and %u characters", mask::kMinRadix,
-                         mask::kMaxRadix));
-}
-
 // What a call site keeps between rows.
 class CodeSite {
   public:
-    explicit CodeSite(MemoryContext context) : keys_(context), context_(context) {}
+    explicit CodeSite(MemoryContext context) : keys_(context), alphabet_(context) {}
 
     OpenKey& key(Datum name) { return keys_.open(bytes_of(name)); }
 
     const Alphabet& alphabet(NullableDatum argument) {
-        if (argument.isnull) {
-            return base62_alphabet();
-        }
-        const std::string_view text = bytes_of(argument.value);
-        if (text_.empty() || text != text_) {
-            replace_alphabet(text);
-        }
-        return alphabet_;
+        return alphabet_.get(argument, mask::kBase62);
     }
 
   private:
-    void replace_alphabet(std::string_view text) {
-        if (text.size() > mask::kMaxRadix * mask::kMaxCharacterBytes) {
-            report_bad_alphabet({Status::kTooMany});
-        }
-        text_ = {};
-        const std::size_t letters = Alphabet::storage_for(text);
-        if (memory_ != nullptr) {
-            pfree(memory_);
-            memory_ = nullptr;
-        }
-        memory_ = MemoryContextAlloc(context_, letters * sizeof(Alphabet::Letter) + text.size());
-        auto* storage = static_cast<Alphabet::Letter*>(memory_);
-        const Alphabet::Outcome outcome =
-            alphabet_.assign(text, character_bytes, {storage, letters});
-        if (outcome.status != Status::kOk) {
-            report_bad_alphabet(outcome);
-        }
-        char* copy = reinterpret_cast<char*>(storage + letters);
-        text_ = {copy, std::copy(text.begin(), text.end(), copy)};
-    }
-
     Keyring keys_;
-    MemoryContext context_;
-    void* memory_ = nullptr;  // the alphabet's storage, and then its text
-    std::string_view text_;   // empty while there is no valid alphabet
-    Alphabet alphabet_;
+    AlphabetArgument alphabet_;
 };
 
 struct Encoder {

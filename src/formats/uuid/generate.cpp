@@ -1,7 +1,10 @@
 // Making UUIDs and ULIDs. Nothing here writes to disk or takes a transaction ID, so it all works
 // on a standby and in a parallel worker. Within a server's life the stamps keep IDs apart and in
 // order; across restarts and servers, the random bits that every ID draws afresh keep them apart.
+#include "formats/uuid/generate.h"
+
 #include "core/uuid/formats.h"
+#include "formats/time_range.h"
 #include "formats/uuid/id_datum.h"
 #include "server/clock.h"
 #include "server/random.h"
@@ -29,21 +32,6 @@ UuidClocks& clocks() {
     return *attached;
 }
 
-int errdetail_range(TimeRange range) {
-    return errdetail("The format holds times from %s to %s.", describe_instant(range.first),
-                     describe_instant(range.last));
-}
-
-[[noreturn, gnu::cold]] void report_clock(const char* format, TimeRange range, Micros now) {
-    const char* hint = range.contains(now)
-                           ? "Earlier IDs have reached the end of that range. Correct the "
-                             "server's clock, then restart the server."
-                           : "Correct the server's clock.";
-    ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
-            errmsg("cannot make %s while the clock reads %s", format, describe_instant(now)),
-            errdetail_range(range), errhint("%s", hint));
-}
-
 template <typename Time>
 [[gnu::always_inline]] inline Stamp next_stamp(StampClock<Time>& clock, const char* format,
                                                Stamp spread = 0) {
@@ -62,18 +50,16 @@ Id128 next_v6(const char* format) {
     return make_v6(next_stamp(clocks().gregorian_time, format, random >> 60U), random);
 }
 
+[[gnu::always_inline]] inline Id128 next_v7() {
+    return make_v7(next_stamp(clocks().unix_time, kV7), random_u64());
+}
+
 Id128 random_bits() {
     return {random_u64(), random_u64()};
 }
 
 Id128 in_given_millisecond(TimestampTz at, const char* format, Id128 fill) {
-    const Micros instant = from_timestamp(at);
-    if (!UnixTime::kRange.contains(instant)) {
-        ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
-                errmsg("timestamp \"%s\" is out of range for %s", timestamptz_to_str(at), format),
-                errdetail_range(UnixTime::kRange));
-    }
-    return in_millisecond(instant, fill);
+    return in_millisecond(instant_within(UnixTime::kRange, at, format), fill);
 }
 
 Datum given_v7(TimestampTz at, Id128 fill) {
@@ -85,6 +71,10 @@ Datum given_ulid(TimestampTz at, Id128 fill) {
 }
 
 }  // namespace
+
+Id128 next_uuid_v7() {
+    return next_v7();
+}
 
 IDGEN_FUNCTION(idgen_uuid_v1) {
     return id_datum(v6_to_v1(next_v6(kV1)));
@@ -99,7 +89,7 @@ IDGEN_FUNCTION(idgen_uuid_v6) {
 }
 
 IDGEN_FUNCTION(idgen_uuid_v7) {
-    return id_datum(make_v7(next_stamp(clocks().unix_time, kV7), random_u64()));
+    return id_datum(next_v7());
 }
 
 IDGEN_FUNCTION(idgen_ulid) {
@@ -107,11 +97,7 @@ IDGEN_FUNCTION(idgen_ulid) {
 }
 
 IDGEN_FUNCTION(idgen_ulid_random) {
-    const Micros now = wall_clock();
-    if (unlikely(!UnixTime::kRange.contains(now))) {
-        report_clock(kUlid, UnixTime::kRange, now);
-    }
-    return id_datum(in_millisecond(now, random_bits()));
+    return id_datum(in_millisecond(now_within(UnixTime::kRange, kUlid), random_bits()));
 }
 
 IDGEN_FUNCTION(idgen_uuid_v7_at) {

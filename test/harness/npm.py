@@ -1,0 +1,42 @@
+"""The libraries that define other ID formats, to compare with."""
+
+import json
+from typing import Any
+
+from .system import BUILD, locked, run
+
+# All of these run on Node.js 18. The makers of KSUID and TSID have no package, so those are ports.
+PACKAGES = {
+    "bson": "6.9.1",
+    "hashids": "2.3.0",
+    "ksuid": "3.0.0",
+    "nanoid": "5.1.12",
+    "sqids": "0.3.0",
+    "tsid-ts": "0.0.9",
+    "typeid-js": "1.2.0",
+    "uuid": "11.1.0",
+}
+FOLDER = BUILD / "npm"
+
+
+def _install() -> None:
+    wanted = json.dumps({"private": True, "dependencies": PACKAGES})
+    stamp = FOLDER / "installed"
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    with locked(FOLDER / "lock"):
+        if not stamp.exists() or stamp.read_text() != wanted:
+            (FOLDER / "package.json").write_text(wanted)
+            options = ["--no-package-lock", "--ignore-scripts", "--no-audit", "--no-fund"]
+            run("npm", "install", *options, cwd=FOLDER)
+            stamp.write_text(wanted)
+
+
+def map_rows(imports: str, function: str, rows: list[Any]) -> list[Any]:
+    """Call a JavaScript function with each row as its arguments."""
+    _install()
+    program = f"""import {imports};
+        import {{ json }} from 'node:stream/consumers';
+        const call = {function};
+        console.log(JSON.stringify((await json(process.stdin)).map(row => call(...row))));"""
+    command = ["node", "--input-type=module", "--eval", program]
+    return list(json.loads(run(*command, cwd=FOLDER, input=json.dumps(rows)).stdout))
