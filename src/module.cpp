@@ -11,6 +11,7 @@ PG_MODULE_MAGIC;
 
 PGDLLEXPORT void _PG_init() {
     idgen::register_kind(idgen::segment_kind());
+    idgen::register_kind(idgen::sequence_kind());
     idgen::register_kind(idgen::snowflake_kind());
     idgen::define_skip_setting();
     idgen::define_slot_setting();

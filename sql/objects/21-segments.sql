@@ -75,6 +75,11 @@ CREATE OR REPLACE FUNCTION @extschema@.segment_next(tag text) RETURNS bigint
     AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
 COMMENT ON FUNCTION @extschema@.segment_next(text) IS 'next ID of a segment tag';
 
+CREATE OR REPLACE FUNCTION @extschema@.segment_nextval(sequence regclass) RETURNS bigint
+    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION @extschema@.segment_nextval(regclass) IS
+    'next value of an ordinary sequence, drawn as a segment tag''s is';
+
 CREATE OR REPLACE FUNCTION @extschema@.segment_currval(tag text) RETURNS bigint
     AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
 COMMENT ON FUNCTION @extschema@.segment_currval(text) IS
@@ -103,8 +108,15 @@ FROM idgen_internal.definitions(NULL::idgen.segments) e, LATERAL (SELECT (e.defi
 COMMENT ON VIEW idgen.segment_definitions IS
     'segment tags in effect, with those whose rows a schema-only dump left out';
 
+CREATE OR REPLACE FUNCTION idgen_internal.sequences(
+    OUT name text, OUT counter regclass, OUT obstacle text) RETURNS SETOF record
+    AS 'MODULE_PATHNAME', 'idgen_sequences' LANGUAGE c STABLE PARALLEL RESTRICTED ROWS 100;
+COMMENT ON FUNCTION idgen_internal.sequences IS
+    'the sequences that segment_nextval has drawn from, or that a default passes to it';
+
 CREATE OR REPLACE FUNCTION idgen_internal.segment_state(
-    tag text, OUT max_id bigint, OUT current_step bigint, OUT update_time timestamptz,
+    tag text, kind text = 'segment',
+    OUT max_id bigint, OUT current_step bigint, OUT update_time timestamptz,
     OUT current_first bigint, OUT current_last bigint, OUT next_first bigint, OUT next_last bigint,
     OUT ids_left bigint, OUT refills bigint, OUT stalls bigint, OUT last_id bigint,
     OUT source_error text, OUT node_id bigint)
@@ -121,14 +133,25 @@ SELECT d.biz_tag, d.counter, s.max_id, d.step, coalesce(s.current_step, d.step) 
                  / (limits.max_value - d.start + 1)::float8
        END AS share_used,
        d.source, s.source_error,
-       f.gap_ids AS failover_gap, f.last_skip_at, f.last_skip_from, f.last_skip_to
-FROM idgen.segment_definitions d, idgen_internal.segment_state(d.biz_tag) s,
-     idgen_internal.failover_state('segment', d.biz_tag) f,
+       f.gap_ids AS failover_gap, f.last_skip_at, f.last_skip_from, f.last_skip_to, d.kind
+FROM (SELECT 'segment' AS kind, biz_tag, counter, step, start, max_value, delta, remainder,
+             description, source
+      FROM idgen.segment_definitions
+      UNION ALL
+      SELECT 'sequence', name, counter, 1, greatest(seqmin, 0), seqmax, seqincrement, NULL,
+             NULL, NULL
+      FROM idgen_internal.sequences() JOIN pg_catalog.pg_sequence ON seqrelid = counter
+      WHERE obstacle IS NULL) d,
+     idgen_internal.segment_state(d.biz_tag, d.kind) s,
+     idgen_internal.failover_state(d.kind, d.biz_tag) f,
      LATERAL (SELECT coalesce(d.max_value, 9223372036854775807)::numeric AS max_value,
-                     coalesce(nullif(d.remainder, -1), s.node_id) AS remainder) limits,
+                     CASE d.remainder WHEN -1 THEN s.node_id
+                                      ELSE coalesce(d.remainder,
+                                                    s.last_id) END AS remainder) limits,
      -- The numbers at the top of the range that lack the remainder.
      mod(limits.max_value - limits.remainder + d.delta, nullif(d.delta, 0)::numeric) unusable;
-COMMENT ON VIEW idgen.segment_status IS 'each segment tag''s counter, ring and refills';
+COMMENT ON VIEW idgen.segment_status IS
+    'the counter, ring and refills of each segment tag, and each sequence behind segment_nextval';
 
 -- once 1.0 {
 GRANT SELECT ON idgen.segment_definitions, idgen.segment_status TO PUBLIC;

@@ -32,8 +32,10 @@ COMMENT ON FUNCTION idgen_internal.owns IS 'does the caller have the rights of t
 CREATE OR REPLACE FUNCTION idgen_internal.may_advance(counter regclass) RETURNS boolean
     LANGUAGE sql STABLE STRICT PARALLEL SAFE
     RETURN idgen_internal.owns(counter)
-        OR counter = 'idgen.snow_default'::regclass
-           AND has_sequence_privilege('idgen.snow_default'::regclass, 'UPDATE');
+        OR (SELECT has_sequence_privilege(oid, 'UPDATE') FROM pg_catalog.pg_class
+            WHERE oid = counter AND relkind = 'S' AND (relnamespace <> 'idgen'::regnamespace
+                                                       OR oid = 'idgen.snow_default'::regclass))
+           IS TRUE;
 COMMENT ON FUNCTION idgen_internal.may_advance IS 'may the caller advance this generator?';
 
 CREATE OR REPLACE FUNCTION idgen_internal.table_family(root regclass) RETURNS SETOF oid
@@ -103,7 +105,8 @@ WITH draws AS MATERIALIZED (
     SELECT DISTINCT d.classid, d.objid, d.objsubid, d.kind, d.name, d.is_whole AND
            d.own_name <> 'short_code' AS holds_id
     FROM idgen_internal.defaults() d
-    WHERE d.kind <> 'key' AND d.own_name IN ('segment_next', 'snowflake_nextval', 'short_code')),
+    WHERE d.kind <> 'key'
+      AND d.own_name IN ('segment_next', 'segment_nextval', 'snowflake_nextval', 'short_code')),
 columns AS (
     SELECT d.objid AS relid, d.objsubid AS attnum, d.kind, d.name, d.holds_id,
            e.adbin AS expression

@@ -46,9 +46,9 @@ BEGIN
         id)) answer;
     -- A code that the tag did not make, such as a vanity link, decodes to a random ID, and an
     -- advance past that could use up the tag. snowflake_advance() has a guard of its own.
-    IF filled.kind = 'segment' THEN
+    IF filled.kind IN ('segment', 'sequence') THEN
         SELECT max_id + (1000000 + 100 * stored::numeric) * delta INTO believable
-        FROM idgen.segment_status WHERE biz_tag = filled.name;
+        FROM idgen.segment_status WHERE (kind, biz_tag) = (filled.kind, filled.name);
     END IF;
     IF highest > believable THEN
         RAISE data_exception USING MESSAGE = format(

@@ -32,10 +32,14 @@ COMMENT ON FUNCTION idgen_internal.first_id IS 'the lowest ID of a node, which m
 CREATE OR REPLACE FUNCTION idgen_internal.is_lead_from_skip(
     definition idgen.snowflake_definitions, lead interval) RETURNS boolean
     LANGUAGE sql VOLATILE PARALLEL UNSAFE
-    RETURN (clock_timestamp() + lead - (definition).reserve_ahead - interval '1 min'
-            < @extschema@.snowflake_timestamp(
-                (idgen_internal.failover_state('snowflake', (definition).generator)).last_skip_to,
-                (definition).layout)) IS TRUE;
+BEGIN ATOMIC
+    SELECT (clock_timestamp() + lead - usual
+                < @extschema@.snowflake_timestamp(last_skip_to, (definition).layout)
+            AND @extschema@.snowflake_timestamp(greatest(last_skip_from, 0), (definition).layout)
+                < last_skip_at + usual) IS TRUE
+    FROM idgen_internal.failover_state('snowflake', (definition).generator),
+         (SELECT (definition).reserve_ahead + interval '1 min') ordinary(usual);
+END;
 COMMENT ON FUNCTION idgen_internal.is_lead_from_skip IS
     'does the last skip after a failover explain this lead over the clock?';
 
@@ -89,9 +93,11 @@ BEGIN ATOMIC
         SELECT * FROM idgen.segment_status
         WHERE counter NOT IN (SELECT idgen_internal.locked_counters()))
     SELECT CASE WHEN share_used < 1 THEN 'warning' ELSE 'error' END,
-           idgen_internal.describe('segment', biz_tag),
+           idgen_internal.describe(kind, biz_tag),
            format('it has used %s%% of its range', floor(100 * share_used)),
-           'Raise max_value with segment_alter(), or move to another tag.'
+           CASE kind WHEN 'segment'
+                THEN 'Raise max_value with segment_alter(), or move to another tag.'
+                ELSE 'Give it and its columns a wider type, or raise its MAXVALUE.' END
     FROM tags WHERE share_used > 0.8
     UNION ALL
     SELECT CASE WHEN ids_left > 0 THEN 'warning' ELSE 'error' END,
@@ -107,7 +113,7 @@ BEGIN ATOMIC
                   floor(least(100 * t.max_id::float8 / room.highest, 100))),
            CASE WHEN f.holds_id THEN 'Widen the column, and those that refer to it, to bigint.'
                 ELSE 'Give its default longer codes or more bits.' END
-    FROM idgen_internal.filled_columns f JOIN tags t ON (f.kind, f.name) = ('segment', t.biz_tag),
+    FROM idgen_internal.filled_columns f JOIN tags t ON (f.kind, f.name) = (t.kind, t.biz_tag),
          idgen_internal.highest_that_fits(f) room(highest)
     -- The tag's own row covers a column that is as wide as the tag.
     WHERE room.highest < 9223372036854775807 AND t.max_id > 0.8 * room.highest;
@@ -133,7 +139,8 @@ BEGIN ATOMIC
             WHEN idgen.counter(d.kind, d.name) IS NULL THEN 'does not exist'
             ELSE 'has no definition' END AS fault
         FROM (SELECT DISTINCT classid, objid, objsubid, kind, name FROM idgen.defaults()) d
-        WHERE NOT EXISTS (SELECT FROM idgen.generators WHERE (kind, name) = (d.kind, d.name)))
+        WHERE d.kind <> 'sequence'
+          AND NOT EXISTS (SELECT FROM idgen.generators WHERE (kind, name) = (d.kind, d.name)))
     SELECT 'error',
            CASE WHEN a.attname IS NULL THEN format('domain %s', objid::regtype)
                 ELSE format('column %s.%I', objid::regclass, a.attname) END,
@@ -147,6 +154,16 @@ BEGIN ATOMIC
     WHERE fault <> '';
 END;
 COMMENT ON FUNCTION idgen_internal.check_defaults IS 'a part of idgen.health';
+
+CREATE OR REPLACE FUNCTION idgen_internal.check_sequences() RETURNS SETOF idgen_internal.finding
+    LANGUAGE sql VOLATILE PARALLEL UNSAFE
+BEGIN ATOMIC
+    SELECT 'error', idgen_internal.describe('sequence', name),
+           'a default passes it to segment_nextval, which refuses it',
+           obstacle || ' Alter the sequence, or use nextval().'
+    FROM idgen_internal.sequences() WHERE obstacle IS NOT NULL;
+END;
+COMMENT ON FUNCTION idgen_internal.check_sequences IS 'a part of idgen.health';
 
 CREATE OR REPLACE FUNCTION idgen_internal.check_counters() RETURNS SETOF idgen_internal.finding
     LANGUAGE sql VOLATILE PARALLEL UNSAFE

@@ -62,7 +62,8 @@ bool undo_short_code(const OwnCall& call, Inverse& inverse) {
 // Undoes one encoder after another, from the outside in, until it comes to the draw.
 bool invert(const Node* expression, Inverse& inverse) {
     while (const std::optional<OwnCall> call = as_own_call(strip_casts(expression))) {
-        if (call->name == "segment_next" || call->name == "snowflake_nextval") {
+        if (call->name == "segment_next" || call->name == "segment_nextval" ||
+            call->name == "snowflake_nextval") {
             return true;
         }
         if (call->name == "short_code") {

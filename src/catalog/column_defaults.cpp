@@ -21,6 +21,16 @@ struct Search {
     List* mentions;
 };
 
+std::optional<ObjectName> literal_object(Kind kind, const Node* argument) {
+    if (kind == Kind::kSequence) {
+        const std::optional<Oid> sequence = literal_relation(argument);
+        return sequence ? std::optional(ObjectName{kind, qualified_name(*sequence), *sequence})
+                        : std::nullopt;
+    }
+    const std::optional<std::string_view> name = literal_text(argument);
+    return name ? std::optional(ObjectName{kind, *name}) : std::nullopt;
+}
+
 // In this extension's functions, an argument's name tells which kind of object it names.
 void inspect_call(const OwnCall& call, bool is_whole, Search& search) {
     for (int i = 0; call.argument_names != nullptr && i < list_length(call.arguments); ++i) {
@@ -30,11 +40,13 @@ void inspect_call(const OwnCall& call, bool is_whole, Search& search) {
             return argument == info.argument &&
                    (argument != "name" || call.name.starts_with(info.function_prefix));
         });
-        const auto name = literal_text(call.argument(i));
-        if (kind != kKinds.end() && name.has_value()) {
-            const ObjectName object{static_cast<Kind>(kind - kKinds.begin()), *name};
+        if (kind == kKinds.end()) {
+            continue;
+        }
+        if (const auto object =
+                literal_object(static_cast<Kind>(kind - kKinds.begin()), call.argument(i))) {
             auto* mention = new (palloc(sizeof(Mention)))
-                Mention{search.holder, object, call.called, call.name, is_whole};
+                Mention{search.holder, *object, call.called, call.name, is_whole};
             search.mentions = lappend(search.mentions, mention);
         }
     }
@@ -102,6 +114,18 @@ const char* describe_default_that_names(ObjectName object) {
         }
     }
     return nullptr;
+}
+
+List* sequences_in_defaults() {
+    const List* mentions = find_mentions();
+    List* sequences = NIL;
+    for (int i = 0; i < list_length(mentions); ++i) {
+        const ObjectName& object = static_cast<const Mention*>(list_nth(mentions, i))->object;
+        if (object.kind == Kind::kSequence) {
+            sequences = lappend_oid(sequences, object.relation);
+        }
+    }
+    return sequences;
 }
 
 IDGEN_FUNCTION(idgen_defaults) {

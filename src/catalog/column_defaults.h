@@ -9,4 +9,7 @@ namespace idgen {
 // A column or domain whose default names the object, described for a message, or nullptr.
 const char* describe_default_that_names(ObjectName object);
 
+// The OIDs of the sequences that defaults pass to segment_nextval().
+List* sequences_in_defaults();
+
 }  // namespace idgen

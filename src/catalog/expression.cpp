@@ -82,6 +82,14 @@ std::optional<std::string_view> literal_text(const Node* node) {
     }
 }
 
+std::optional<Oid> literal_relation(const Node* node) {
+    const Const* literal = as_literal(node);
+    if (literal == nullptr || literal->constisnull || literal->consttype != REGCLASSOID) {
+        return std::nullopt;
+    }
+    return DatumGetObjectId(literal->constvalue);
+}
+
 std::optional<int64> literal_number(const Node* node) {
     const Const* literal = as_literal(node);
     if (literal == nullptr || literal->constisnull) {

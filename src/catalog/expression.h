@@ -11,6 +11,7 @@ const Node* strip_casts(const Node* node);
 // The literal under any casts, or nullptr.
 const Const* as_literal(const Node* node);
 std::optional<std::string_view> literal_text(const Node* node);
+std::optional<Oid> literal_relation(const Node* node);
 std::optional<int64> literal_number(const Node* node);
 
 // A call of one of this extension's functions, with all its arguments in their declared order. It

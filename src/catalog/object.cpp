@@ -29,6 +29,32 @@ void require_owner(const RangeVar* /*name*/, Oid relation, Oid /*previous*/, voi
     }
 }
 
+// It asks for no right to the schema, as a default that names the sequence needs none.
+Oid resolve_sequence(ObjectName object) {
+    if (OidIsValid(object.relation)) {
+        return object.relation;
+    }
+    List* parts = NIL;
+    if (!SplitIdentifierString(c_string(object.name), '.', &parts) || list_length(parts) != 2) {
+        return InvalidOid;
+    }
+    return get_relname_relid(static_cast<char*>(lsecond(parts)),
+                             get_namespace_oid(static_cast<char*>(linitial(parts)), true));
+}
+
+Oid find_sequence(ObjectName object, LOCKMODE lock) {
+    const Oid relation = resolve_sequence(object);
+    if (OidIsValid(relation) && lock != NoLock) {
+        LockRelationOid(relation, lock);
+    }
+    const char relkind = get_rel_relkind(relation);
+    if (relkind != RELKIND_SEQUENCE && relkind != '\0') {
+        ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+                errmsg("\"%s\" is not a sequence", get_rel_name(relation)));
+    }
+    return relkind == RELKIND_SEQUENCE ? relation : InvalidOid;
+}
+
 Oid find(ObjectName object, LOCKMODE lock, RangeVarGetRelidCallback check) {
     RangeVar* name = makeRangeVar(const_cast<char*>(kSchema), relation_name(object), -1);
     const Oid relation = RangeVarGetRelidExtended(name, lock, RVR_MISSING_OK, check, &object);
@@ -63,7 +89,26 @@ ObjectName object_argument(FunctionCallInfo fcinfo, int index) {
             errmsg("unknown kind of object: \"%s\"", printable(kind)));
 }
 
+const char* qualified_name(Oid relation) {
+    const char* name = get_rel_name(relation);
+    return name != nullptr
+               ? quote_qualified_identifier(get_namespace_name(get_rel_namespace(relation)), name)
+               : psprintf("%u", relation);
+}
+
+int sorted_oid_index(const List* sorted, Oid oid) {
+    const ListCell* first = list_head(sorted);
+    const ListCell* last = first + list_length(sorted);
+    const ListCell* found = std::lower_bound(
+        first, last, oid, [](const ListCell& cell, Oid wanted) { return cell.oid_value < wanted; });
+    return found != last && found->oid_value == oid ? static_cast<int>(found - first) : -1;
+}
+
 const char* describe(ObjectName object) {
+    if (object.kind == Kind::kSequence) {
+        return psprintf("sequence %s", OidIsValid(object.relation) ? qualified_name(object.relation)
+                                                                   : printable(object.name));
+    }
     return psprintf("%s \"%s\"", object.info().noun, printable(object.name));
 }
 
@@ -75,6 +120,10 @@ char* relation_name(ObjectName object) {
     constexpr std::size_t kMaxBeginning = 24;
     constexpr std::size_t kHashBytes = 16;
 
+    if (object.kind == Kind::kSequence) {
+        ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+                errmsg("a sequence has no relation in schema idgen"));
+    }
     validate_name(object);
     const std::string_view name = object.name;
     const auto plain = static_cast<std::size_t>(
@@ -104,7 +153,8 @@ const char* quoted_relation_name(ObjectName object) {
 }
 
 Oid find_object(ObjectName object, LOCKMODE lock) {
-    return find(object, lock, nullptr);
+    return object.kind == Kind::kSequence ? find_sequence(object, lock)
+                                          : find(object, lock, nullptr);
 }
 
 Oid find_own_object(ObjectName object, LOCKMODE lock) {
@@ -112,6 +162,10 @@ Oid find_own_object(ObjectName object, LOCKMODE lock) {
 }
 
 Oid find_counter(ObjectName object) {
+    if (object.kind == Kind::kSequence) {
+        const Oid sequence = resolve_sequence(object);
+        return get_rel_relkind(sequence) == RELKIND_SEQUENCE ? sequence : InvalidOid;
+    }
     if (object.kind == Kind::kKey || !is_valid_name(object.name)) {
         return InvalidOid;
     }
@@ -125,6 +179,10 @@ void report_not_owner(ObjectName object) {
 }
 
 void report_missing(ObjectName object) {
+    if (object.kind == Kind::kSequence) {
+        ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+                errmsg("%s does not exist", describe(object)));
+    }
     ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT), errmsg("%s does not exist", describe(object)),
             errhint("Create it with %screate(%s).", object.info().function_prefix,
                     quote_literal_cstr(printable(object.name))));
@@ -134,9 +192,11 @@ void require_right_to_use(ObjectName object, Oid relation) {
     if (pg_class_aclcheck(relation, GetUserId(), object.info().privilege) != ACLCHECK_OK) {
         ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
                 errmsg("permission denied for %s", describe(object)),
-                errhint("Its owner can call %sgrant(%s, %s).", object.info().function_prefix,
-                        quote_literal_cstr(printable(object.name)),
-                        quote_literal_cstr(GetUserNameFromId(GetUserId(), false))));
+                object.kind == Kind::kSequence
+                    ? 0
+                    : errhint("Its owner can call %sgrant(%s, %s).", object.info().function_prefix,
+                              quote_literal_cstr(printable(object.name)),
+                              quote_literal_cstr(GetUserNameFromId(GetUserId(), false))));
     }
 }
 
@@ -155,7 +215,9 @@ IDGEN_FUNCTION(idgen_describe) {
 
 IDGEN_FUNCTION(idgen_counter) {
     const ObjectName object = object_argument(fcinfo, 0);
-    validate_name(object);
+    if (object.kind != Kind::kSequence) {
+        validate_name(object);
+    }
     const Oid counter = find_counter(object);
     if (!OidIsValid(counter)) {
         PG_RETURN_NULL();

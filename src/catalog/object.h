@@ -7,7 +7,7 @@
 
 namespace idgen {
 
-enum class Kind { kSegment, kSnowflake, kKey, kSeries };
+enum class Kind { kSegment, kSnowflake, kKey, kSeries, kSequence };
 
 struct KindInfo {
     const char* name;             // as SQL spells the kind
@@ -19,12 +19,15 @@ struct KindInfo {
     AclMode privilege;  // the right to use the object
 };
 
-inline constexpr std::array<KindInfo, 4> kKinds = {{
+inline constexpr std::array<KindInfo, 5> kKinds = {{
     {"segment", "segment tag", "tag", "segment_", "seg_", RELKIND_SEQUENCE, ACL_USAGE},
     {"snowflake", "Snowflake generator", "generator", "snowflake_", "snow_", RELKIND_SEQUENCE,
      ACL_USAGE},
     {"key", "masking key", "key", "idgen.key_", "key_", RELKIND_RELATION, ACL_SELECT},
     {"series", "series", "name", "series_", "ser_", RELKIND_RELATION, ACL_INSERT},
+    // The exception: a user's own sequence, anywhere, whose name is its qualified one.
+    {"sequence", "sequence", "sequence", "segment_", nullptr, RELKIND_SEQUENCE,
+     ACL_USAGE | ACL_UPDATE},
 }};
 
 inline const KindInfo& kind_info(Kind kind) {
@@ -38,6 +41,7 @@ inline constexpr const char* kBuiltInName = "default";
 struct ObjectName {
     Kind kind;
     std::string_view name;
+    Oid relation = InvalidOid;  // in place of the name, for a sequence, which can be renamed
 
     [[nodiscard]] const KindInfo& info() const { return kind_info(kind); }
     // The generator that comes with the extension, and is neither altered nor dropped.
@@ -50,6 +54,12 @@ bool is_valid_name(std::string_view name);
 
 // The object named by two arguments, a kind and a name, starting at `index`. Refuses NULL.
 ObjectName object_argument(FunctionCallInfo fcinfo, int index);
+
+// With its schema, and quoted where needed.
+const char* qualified_name(Oid relation);
+
+// Where an OID is in a sorted list, or -1.
+int sorted_oid_index(const List* sorted, Oid oid);
 
 // For messages: segment tag "orders".
 const char* describe(ObjectName object);

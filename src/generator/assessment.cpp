@@ -32,43 +32,51 @@ Assessment assess_stamped(const Counter& found, StateKey key) {
     if (stamp.database != key.database && found.is_called) {
         assessment.stamp.doubts |= Stamp::kTemplate;
     }
+    const bool is_ours = !is_users_sequence(key.counter);
     if (found.value() >= stamp.written) {
-        assessment.stamp.doubts |=
-            was_raised_by_setval(found, stamp.written) ? Stamp::kSetByAnother : 0;
-    } else if (stamp.file == key.file) {
+        if (is_ours && was_raised_by_setval(found, stamp.written)) {
+            assessment.stamp.doubts |= Stamp::kSetByAnother;
+        }
+    } else if (is_ours && stamp.file == key.file) {
         assessment.value = stamp.written;
     } else {
-        assessment.stamp.limit = kNoId;  // ALTER SEQUENCE ... RESTART is obeyed
+        // ALTER SEQUENCE ... RESTART is obeyed, and on a user's sequence so is setval().
+        assessment.stamp.limit = kNoId;
     }
     return assessment;
 }
 
-// Installing or updating the extension stamps the built-in counter, and only pg_upgrade takes that
-// stamp away. The catalog of 1.0 is told by its lack of the internal schema.
-enum class Arrival { kRelease10, kPgUpgrade, kDump };
-
-Arrival arrival_of_unstamped_counters() {
-    if (!OidIsValid(get_namespace_oid(kInternalSchema, true))) {
-        return Arrival::kRelease10;
-    }
+// Where pg_upgrade wrote the built-in counter, or nothing if the database did not come that way.
+// Installing or updating the extension stamps that counter, and only pg_upgrade takes the stamp
+// away.
+std::optional<Lsn> pg_upgrade_position() {
     const Oid built_in = find_object({Kind::kSnowflake, kBuiltInName}, AccessShareLock);
     if (!OidIsValid(built_in)) {
-        return Arrival::kDump;
+        return std::nullopt;
     }
-    const std::optional<Stamp> stamp = read_counter(built_in).stamp;
+    const Counter counter = read_counter(built_in);
     UnlockRelationOid(built_in, AccessShareLock);
-    return !stamp || stamp->is_from_pg_upgrade ? Arrival::kPgUpgrade : Arrival::kDump;
+    const Lsn position = counter.stamp ? counter.stamp->pg_upgrade_lsn : counter.lsn;
+    return !counter.stamp || position != 0 ? std::optional(position) : std::nullopt;
 }
 
-Assessment assess_unstamped(const Counter& found) {
+Assessment assess_unstamped(const Counter& found, StateKey key) {
     Assessment assessment{found.value(), Stamp{}};
     note_change(assessment, change_since(found.lsn));
-    const Arrival arrival = arrival_of_unstamped_counters();
-    if (arrival == Arrival::kPgUpgrade) {
+    // Under the catalog of 1.0, which lacks the internal schema, no counter had a stamp to lose.
+    if (!OidIsValid(get_namespace_oid(kInternalSchema, true))) {
+        return assessment;
+    }
+    const bool is_ours = !is_users_sequence(key.counter);
+    const std::optional<Lsn> upgrade = pg_upgrade_position();
+    // A user's sequence may be newer. pg_upgrade sets all of a database's sequences one after the
+    // other, and the server then begins a new segment of WAL.
+    const auto segment = [](Lsn lsn) { return lsn / wal_segment_size; };
+    if (upgrade && (is_ours || (found.lsn != 0 && segment(found.lsn) <= segment(*upgrade)))) {
         // The old cluster may have been promoted since the last draw, and nothing of that is left.
         ++assessment.skips_due;
-        assessment.stamp.is_from_pg_upgrade = true;
-    } else if (arrival == Arrival::kDump && found.is_called) {
+        assessment.stamp.pg_upgrade_lsn = std::max<Lsn>(found.lsn, 1);
+    } else if (is_ours && found.is_called) {
         assessment.stamp.doubts |= Stamp::kSetByAnother;
     }
     return assessment;
@@ -119,8 +127,12 @@ void Assessment::skip(const Gap& gap, std::uint32_t count, Micros now) {
 }
 
 Assessment assess(const Counter& found, StateKey key) {
-    Assessment assessment = found.stamp ? assess_stamped(found, key) : assess_unstamped(found);
+    Assessment assessment = found.stamp ? assess_stamped(found, key) : assess_unstamped(found, key);
     make_present(assessment.stamp, key);
+    // A skip that begins at one of a sequence's values also ends at one.
+    if (assessment.skips_due > 0 && is_users_sequence(key.counter)) {
+        assessment.value = std::max(found.last_value, kNoId);
+    }
     return assessment;
 }
 

@@ -86,8 +86,7 @@ Oid lock_counter(Generator& generator) {
 }
 
 // Either kind of counter could forget a reservation.
-void require_durable_counter(Generator& generator) {
-    Relation counter = relation_open(generator.key.counter, NoLock);
+void require_durable_counter(const Generator& generator, Relation counter) {
     if (!RelationIsPermanent(counter)) {
         ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
                 errmsg("the counter of %s is unlogged", describe(generator.object)),
@@ -101,8 +100,6 @@ void require_durable_counter(Generator& generator) {
                 errdetail("A rollback would undo its reservations."),
                 errhint("Commit the ALTER SEQUENCE first."));
     }
-    generator.is_uncommitted = is_uncommitted(counter);
-    relation_close(counter, NoLock);
 }
 
 void attach(Generator& generator, const char* action) {
@@ -117,7 +114,13 @@ void attach(Generator& generator, const char* action) {
             ERROR, errcode(ERRCODE_INVALID_TRANSACTION_STATE),
             errmsg("cannot %s %s during a parallel operation", action, describe(generator.object)));
     }
-    require_durable_counter(generator);
+    Relation counter = relation_open(generator.key.counter, NoLock);
+    // A user's sequence forgets what its user has asked it to.
+    if (!generator.is_users_sequence()) {
+        require_durable_counter(generator, counter);
+    }
+    generator.is_uncommitted = is_uncommitted(counter);
+    relation_close(counter, NoLock);
     generator.state = &attach_state(generator.key);
     generator.close_window();
     follow_counter(generator);
@@ -177,9 +180,10 @@ void unbind_after_advance(Generator& generator) {
 }
 
 // The built-in counter belongs to the extension's owner, and the database's owner may set it.
+// So may anybody who has UPDATE on an ordinary sequence.
 bool may_advance(ObjectName object, Oid counter) {
     return owns_relation(counter, GetUserId()) ||
-           (object.is_built_in() &&
+           ((object.is_built_in() || object.kind == Kind::kSequence) &&
             pg_class_aclcheck(counter, GetUserId(), ACL_UPDATE) == ACLCHECK_OK);
 }
 

@@ -17,6 +17,13 @@ struct GeneratorsOfKind {
 
 std::array<GeneratorsOfKind, kKinds.size()> generators;
 
+// A sequence is known by the bytes of its OID. The key points into the object.
+std::string_view key_of(const ObjectName& object) {
+    return object.kind == Kind::kSequence
+               ? std::string_view(reinterpret_cast<const char*>(&object.relation), sizeof(Oid))
+               : object.name;
+}
+
 Generator* add_generator(HTAB* table, ObjectName object) {
     const GeneratorKind& kind = generator_kind(object.kind);
     // Before anything is allocated, so that asking for unknown names costs no memory.
@@ -29,8 +36,8 @@ Generator* add_generator(HTAB* table, ObjectName object) {
 
     Generator* generator = kind.allocate();
     generator->object = object;
-    static_cast<Entry*>(hash_search(table, &object.name, HASH_ENTER, nullptr))->generator =
-        generator;
+    const std::string_view key = key_of(generator->object);
+    static_cast<Entry*>(hash_search(table, &key, HASH_ENTER, nullptr))->generator = generator;
     return generator;
 }
 
@@ -38,20 +45,24 @@ Generator* add_generator(HTAB* table, ObjectName object) {
 
 Generator& find_generator(ObjectName object) {
     auto& [by_name, last_found] = generators[static_cast<std::size_t>(object.kind)];
-    if (last_found == nullptr || last_found->object.name != object.name) {
+    if (object.kind == Kind::kSequence && !OidIsValid(object.relation)) {
+        object.relation = find_counter(object);
+    }
+    const std::string_view key = key_of(object);
+    if (last_found == nullptr || key_of(last_found->object) != key) {
         if (by_name == nullptr) {
             by_name = new_table_by_name("pg_idgen generators", sizeof(Entry), TopMemoryContext);
         }
-        const auto* entry =
-            static_cast<Entry*>(hash_search(by_name, &object.name, HASH_FIND, nullptr));
+        const auto* entry = static_cast<Entry*>(hash_search(by_name, &key, HASH_FIND, nullptr));
         last_found = entry != nullptr ? entry->generator : add_generator(by_name, object);
     }
     return *last_found;
 }
 
 Generator& named_generator(Kind kind, FunctionCallInfo fcinfo, int argument) {
-    return find_generator(
-        {kind, bytes_of(required_argument(fcinfo, argument, kind_info(kind).argument))});
+    const Datum value = required_argument(fcinfo, argument, kind_info(kind).argument);
+    return find_generator(kind == Kind::kSequence ? ObjectName{kind, "", DatumGetObjectId(value)}
+                                                  : ObjectName{kind, bytes_of(value)});
 }
 
 Generator& find_call_generator(Kind kind, FunctionCallInfo fcinfo) {

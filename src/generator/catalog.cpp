@@ -103,7 +103,7 @@ List* counters_of(const GeneratorKind& kind) {
 
 const GeneratorKind& kind_of_row_type(Oid type) {
     for (const GeneratorKind* kind : defined_kinds()) {
-        if (get_rel_type_id(catalog_of(*kind)) == type) {
+        if (kind->catalog != nullptr && get_rel_type_id(catalog_of(*kind)) == type) {
             return *kind;
         }
     }
@@ -124,10 +124,10 @@ TupleDesc catalog_row_type(const GeneratorKind& kind) {
 
 Definition read_definition(ObjectName object, Oid counter) {
     const GeneratorKind& kind = defined_kind(object.kind);
-    if (object.is_built_in()) {
-        return {kind, object.name};
+    std::optional<Definition> definition = kind.implied_definition(object, counter);
+    if (!definition) {
+        definition = read_row(object);
     }
-    std::optional<Definition> definition = read_row(object);
     if (!definition) {
         // A parallel query cannot start a subtransaction, so it hears why a comment is spoiled.
         definition =
@@ -177,13 +177,8 @@ IDGEN_FUNCTION(idgen_definitions) {
 
     const auto add = [&](const Definition& definition) {
         const Oid counter = find_counter(definition.object());
-        const ListCell* first = list_head(counters);
-        const ListCell* last = first + list_length(counters);
-        const ListCell* found =
-            std::lower_bound(first, last, counter,
-                             [](const ListCell& cell, Oid oid) { return cell.oid_value < oid; });
-        if (found != last && found->oid_value == counter && !is_listed[found - first]) {
-            is_listed[found - first] = true;
+        const int index = sorted_oid_index(counters, counter);
+        if (index >= 0 && !std::exchange(is_listed[index], true)) {
             result.add({heap_copy_tuple_as_datum(definition.to_row(type), type),
                         ObjectIdGetDatum(counter)});
         }

@@ -1,5 +1,7 @@
 #include "generator/counter.h"
 
+#include "catalog/object.h"
+
 namespace idgen {
 namespace {
 
@@ -93,11 +95,30 @@ void store(Relation relation, Buffer buffer, const Counter& counter) {
 
 }  // namespace
 
+CounterWatch::CounterWatch(const Counter& counter) : last_value(counter.last_value) {
+    if (counter.page != nullptr) {
+        PageHeaderData header{};
+        PageSetLSN(reinterpret_cast<Page>(&header), counter.lsn);
+        memcpy(&bytes, &header.pd_lsn, sizeof(bytes));
+        place =
+            reinterpret_cast<const std::uint64_t*>(counter.page + offsetof(PageHeaderData, pd_lsn));
+    }
+}
+
+bool is_users_sequence(Oid counter) {
+    return get_rel_namespace(counter) != get_namespace_oid(kSchema, false);
+}
+
+bool is_readable(Oid counter) {
+    return !RecoveryInProgress() || get_rel_persistence(counter) == RELPERSISTENCE_PERMANENT;
+}
+
 Counter read_counter(Oid counter) {
     Relation relation = relation_open(counter, NoLock);
     const Buffer buffer = ReadBuffer(relation, 0);
     LockBuffer(buffer, BUFFER_LOCK_SHARE);
-    const Counter found = parse(buffer, BufferGetLSNAtomic(buffer));
+    Counter found = parse(buffer, BufferGetLSNAtomic(buffer));
+    found.page = RelationNeedsWAL(relation) ? BufferGetPage(buffer) : nullptr;
     UnlockReleaseBuffer(buffer);
     relation_close(relation, NoLock);
     return found;

@@ -41,8 +41,8 @@ struct Stamp {
     Id skipped_to = 0;
     std::uint32_t skips_owed = 0;  // that were due while skipping was turned off
     std::uint8_t doubts = 0;
-    bool is_from_pg_upgrade = false;
-    std::uint16_t unused = 0;
+    std::array<std::uint8_t, 3> unused{};
+    Lsn pg_upgrade_lsn = 0;  // where pg_upgrade wrote the counter, if it came that way
 
     bool operator==(const Stamp&) const = default;
 };
@@ -54,13 +54,40 @@ struct Counter {
     bool has_logged_ahead;
 
     std::optional<Stamp> stamp;
-    Lsn lsn;  // of the last record that changed any of it
+    Lsn lsn;                     // of the last record that changed any of it
+    const char* page = nullptr;  // where it was in shared buffers, if changes to it are logged
 
     // Anything up to this may have been handed out.
     [[nodiscard]] Id value() const {
         return last_value < 0 ? kNoId : is_called ? last_value : last_value - 1;
     }
 };
+
+// A way to notice in one load that somebody has written a counter since we read it.
+//
+// It looks at the page's LSN in the buffer where the page was, with no pin. That memory is always
+// mapped, and another page in that buffer only looks like a change. Uniqueness never rests on it.
+struct CounterWatch {
+    static constexpr std::uint64_t kNeverSeen = 1;
+
+    const std::uint64_t* place = &kNeverSeen;
+    std::uint64_t bytes = 0;
+    Id last_value = 0;
+
+    CounterWatch() = default;
+    explicit CounterWatch(const Counter& counter);
+
+    [[nodiscard]] bool is_watched() const { return place != &kNeverSeen; }
+    [[nodiscard]] bool is_unchanged() const {
+        return __atomic_load_n(place, __ATOMIC_RELAXED) == bytes;
+    }
+};
+
+// Is it a user's own sequence, and not the counter of a tag or a Snowflake generator?
+bool is_users_sequence(Oid counter);
+
+// A standby cannot read an unlogged sequence.
+bool is_readable(Oid counter);
 
 // The caller holds a lock on the relation.
 Counter read_counter(Oid counter);

@@ -34,8 +34,8 @@ Column read_column(TupleDesc type, HeapTuple row, int index, Oid expected) {
 
 }  // namespace
 
-Definition::Definition(const GeneratorKind& kind, std::string_view name)
-    : kind_(&kind), name_(name) {
+Definition::Definition(const GeneratorKind& kind, std::string_view name, Oid sequence)
+    : kind_(&kind), name_(name), sequence_(sequence) {
     Assert(kind.options.size() <= kMaxOptions);
 }
 

@@ -11,7 +11,7 @@ namespace idgen {
 // older release's catalog, dump or comment lacks.
 class Definition {
   public:
-    Definition(const GeneratorKind& kind, std::string_view name);
+    Definition(const GeneratorKind& kind, std::string_view name, Oid sequence = InvalidOid);
 
     // From a row whose first column is the name. The others are found by their names.
     static Definition from_row(const GeneratorKind& kind, TupleDesc type, HeapTuple row);
@@ -20,7 +20,7 @@ class Definition {
 
     [[nodiscard]] const GeneratorKind& kind() const { return *kind_; }
     [[nodiscard]] std::string_view name() const { return name_; }
-    [[nodiscard]] ObjectName object() const { return {kind_->id, name_}; }
+    [[nodiscard]] ObjectName object() const { return {kind_->id, name_, sequence_}; }
 
     // nullptr if the kind has no such option.
     [[nodiscard]] const Option* find_option(std::string_view name) const;
@@ -48,6 +48,7 @@ class Definition {
 
     const GeneratorKind* kind_;
     std::string_view name_;
+    Oid sequence_;
     std::array<Column, kMaxOptions> values_{};
 };
 

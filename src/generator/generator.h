@@ -5,6 +5,7 @@
 // nothing has changed since.
 #pragma once
 
+#include "generator/counter.h"
 #include "generator/definition.h"
 #include "generator/shared_state.h"
 
@@ -27,6 +28,8 @@ struct Generator {
     SharedState* state = nullptr;  // valid only while bound
     Id current = kNoId;            // this connection's last ID
 
+    CounterWatch seen;  // when the shared state last followed the counter
+
     ObjectName object{};
     StateKey key{};
     // How far somebody else may move the counter forward without the cursor jumping to it.
@@ -34,6 +37,8 @@ struct Generator {
     Gap gap;
     bool is_loaded = false;       // the key and the rules are those of the catalog
     bool is_uncommitted = false;  // this transaction has created or rewritten the counter
+
+    [[nodiscard]] bool is_users_sequence() const { return object.kind == Kind::kSequence; }
 
     [[nodiscard]] bool is_bound() const {
         return likely(epoch == binding_epoch) && likely(commit_level == synchronous_commit) &&

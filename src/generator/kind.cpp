@@ -1,5 +1,7 @@
 #include "generator/kind.h"
 
+#include "generator/definition.h"
+
 namespace idgen {
 namespace {
 
@@ -7,6 +9,11 @@ std::array<const GeneratorKind*, kKinds.size()> kinds{};
 std::size_t kind_count = 0;
 
 }  // namespace
+
+std::optional<Definition> GeneratorKind::implied_definition(ObjectName object,
+                                                            Oid /*counter*/) const {
+    return object.is_built_in() ? std::optional(Definition(*this, object.name)) : std::nullopt;
+}
 
 void register_kind(const GeneratorKind& kind) {
     // If the library fails to load, the server calls _PG_init() again at the next attempt.

@@ -40,7 +40,9 @@ struct SkipTarget {
 class GeneratorKind {
   public:
     const Kind id;
-    const char* const catalog;  // in schema idgen; its first column is the generator's name
+    // In schema idgen; its first column is the generator's name. nullptr if no definition is
+    // stored.
+    const char* const catalog;
     const std::span<const Option> options;
 
     // A series has none. It shares only the catalog with the others, and the engine never sees it.
@@ -48,6 +50,10 @@ class GeneratorKind {
 
     // A Generator of this kind, which lasts as long as the connection.
     [[nodiscard]] virtual Generator* allocate() const = 0;
+
+    // The definition of a generator that has none stored, or nothing.
+    [[nodiscard]] virtual std::optional<Definition> implied_definition(ObjectName object,
+                                                                       Oid counter) const;
 
     // Refuses options that make no sense, at any date.
     virtual void check(const Definition& definition) const = 0;

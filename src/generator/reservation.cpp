@@ -43,8 +43,10 @@ Counter write(Generator& generator, Id value, const Stamp* stamp = nullptr) {
     Assert(value >= reserved(*generator.state));
     require_in_bounds(generator.key.counter, value);
     const Id limit = limit_for(generator.gap, value);
+    // Writing a user's sequence again as we know it must not undo a setval() of this very moment.
+    const bool raises = !generator.is_users_sequence() || value > reserved(*generator.state);
     const Counter written = update_counter(generator.key.counter, [&](Counter& counter) {
-        if (value > counter.value()) {
+        if (raises && value > counter.value()) {
             counter.last_value = value;
             counter.is_called = true;
         }
@@ -66,11 +68,8 @@ void note_limit(SharedState& state, const Counter& counter, Lsn confirmed) {
     }
 }
 
-// The log position tells of a restore that set the counter to the very value it had.
 bool is_news(SharedState& state, const Counter& found) {
-    return with_lock(state, [&] {
-        return found.value() != state.supply.reserved || found.lsn > state.supply.reserved_lsn;
-    });
+    return with_lock(state, [&] { return is_news(state.supply, found); });
 }
 
 // A commit need not be durable when others see it, and a crash that loses a creation loses all its
@@ -92,6 +91,9 @@ void log_skip(const Generator& generator, const Stamp& stamp) {
 void adopt_counter(Generator& generator, const Counter& found) {
     SharedState& state = *generator.state;
     Supply& supply = state.supply;
+    if (generator.is_users_sequence()) {
+        with_lock(state, [&] { supply.restart_at(found.value(), found.lsn); });
+    }
     const Id known = reserved(state);
     const Lsn confirmed = confirmed_position();
     note_limit(state, found, confirmed);
@@ -103,7 +105,7 @@ void adopt_counter(Generator& generator, const Counter& found) {
     const Id value = assessment.value;
     Counter counter = found;
     if (value != found.value() || assessment.stamp != found.stamp ||
-        (found.is_called && found.stamp->written != value)) {
+        (found.is_called && found.stamp->written != value && !generator.is_users_sequence())) {
         counter = write(generator, value, &assessment.stamp);
         note_limit(state, counter, confirmed);
     }
@@ -167,8 +169,9 @@ void warn_if_beyond_gap(const Generator& generator, Id value, Lsn confirmed) {
 }  // namespace
 
 void follow_counter(Generator& generator) {
-    if (is_news(*generator.state, read_counter(generator.key.counter)) ||
-        needs_record_after_commit(generator)) {
+    const Counter found = read_counter(generator.key.counter);
+    generator.seen = CounterWatch(found);
+    if (is_news(*generator.state, found) || needs_record_after_commit(generator)) {
         begin_reservation(generator);
         end_reservation(generator);
     }
@@ -221,6 +224,34 @@ Counter write_raised(Generator& generator, Id value) {
     return counter;
 }
 
+std::optional<Slot> write_taken(Generator& generator, std::int64_t count, std::int64_t increment,
+                                Id highest, Counter& before) {
+    Assert(is_reserving() && last_reserved == generator.key.counter);
+    std::optional<Range> range;
+    const Counter written = update_counter(generator.key.counter, [&](Counter& counter) {
+        before = counter;
+        if (counter.last_value >= 0) {
+            range = cut_range(counter.value(), count, {increment, counter.last_value % increment},
+                              highest);
+        }
+        if (range) {
+            counter.last_value = range->last;
+            counter.is_called = true;
+            counter.stamp->written = range->last;
+            counter.stamp->limit = limit_for(generator.gap, range->last);
+        }
+        return range.has_value();
+    });
+    if (!range) {
+        return std::nullopt;
+    }
+    XLogSetAsyncXactLSN(written.lsn);
+    const Lsn confirmed = confirmed_position();
+    warn_if_beyond_gap(generator, range->last, confirmed);
+    note_limit(*generator.state, written, confirmed);
+    return Slot{*range, written.lsn};
+}
+
 void cover(Generator& generator, Id value) {
     if (value > reserved(*generator.state)) {
         raise_counter(generator, value, [](Lsn) {});
@@ -229,8 +260,11 @@ void cover(Generator& generator, Id value) {
 
 Id skip_by_hand(Generator& generator) {
     SharedState& state = *generator.state;
-    Assessment assessment{with_lock(state, [&] { return state.supply.high_water(); }),
-                          *read_counter(generator.key.counter).stamp};
+    const Counter found = read_counter(generator.key.counter);
+    const Id high_water = with_lock(state, [&] { return state.supply.high_water(); });
+    Assessment assessment{
+        generator.is_users_sequence() ? std::max(found.last_value, reserved(state)) : high_water,
+        *found.stamp};
     Stamp& stamp = assessment.stamp;
     assessment.skip(generator.gap, std::max(stamp.skips_owed, 1U), time_of_day(generator));
     stamp.skips_owed = 0;

@@ -25,6 +25,11 @@ void end_reservation_durably(Generator& generator);
 
 bool is_reserving();
 
+// The log position tells of a restore that set the counter to the very value it had.
+inline bool is_news(const Supply& supply, const Counter& found) {
+    return found.value() != supply.reserved || found.lsn > supply.reserved_lsn;
+}
+
 // The first half of raise_counter().
 Counter write_raised(Generator& generator, Id value);
 
@@ -38,6 +43,31 @@ void raise_counter(Generator& generator, Id value, Publish publish) {
         generator.state->supply.note_counter(value, counter.lsn);
         publish(counter.lsn);
     });
+}
+
+// The first half of take_values(). `before` is the sequence as it was found.
+std::optional<Slot> write_taken(Generator& generator, std::int64_t count, std::int64_t increment,
+                                Id highest, Counter& before);
+
+// The same for a user's sequence, on which nextval() may be called at any moment. It takes up to
+// `count` values from wherever the sequence then stands, as so many calls of nextval() would.
+// Returns false if there is none up to `highest`.
+template <typename Publish>
+bool take_values(Generator& generator, std::int64_t count, std::int64_t increment, Id highest,
+                 Publish publish) {
+    Counter before{};
+    const std::optional<Slot> slot = write_taken(generator, count, increment, highest, before);
+    if (slot) {
+        with_lock(*generator.state, [&] {
+            Supply& supply = generator.state->supply;
+            if (is_news(supply, before)) {
+                supply.restart_at(before.value(), before.lsn);
+            }
+            supply.note_counter(slot->range.last, slot->lsn);
+            publish(*slot);
+        });
+    }
+    return slot.has_value();
 }
 
 // Within a reservation: raises the counter to `value` unless it is there already.

@@ -58,12 +58,18 @@ bool is_garbage(StateKey key) {
     if (key.database != MyDatabaseId) {
         return !SearchSysCacheExists1(DATABASEOID, ObjectIdGetDatum(key.database));
     }
-    // A counter that we cannot see because it is still being created is locked by its creator.
-    if (!ConditionalLockRelationOid(key.counter, AccessShareLock)) {
+    // This transaction may still use the state, or go back to it after a rollback.
+    if (holds_relation_lock(key.counter, RowExclusiveLock) ||
+        holds_relation_lock(key.counter, ShareRowExclusiveLock) ||
+        holds_relation_lock(key.counter, AccessExclusiveLock)) {
+        return false;
+    }
+    // A counter that we cannot see because it is being created or rewritten is locked.
+    if (!ConditionalLockRelationOid(key.counter, RowExclusiveLock)) {
         return false;
     }
     const bool is_gone = state_key(key.counter) != key;
-    UnlockRelationOid(key.counter, AccessShareLock);
+    UnlockRelationOid(key.counter, RowExclusiveLock);
     return is_gone;
 }
 

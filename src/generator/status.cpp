@@ -6,8 +6,7 @@ namespace idgen {
 
 Oid lock_to_inspect(ObjectName object) {
     const Oid counter = find_object(object, AccessShareLock);
-    if (OidIsValid(counter) && RecoveryInProgress() &&
-        get_rel_persistence(counter) != RELPERSISTENCE_PERMANENT) {
+    if (OidIsValid(counter) && !is_readable(counter)) {
         UnlockRelationOid(counter, AccessShareLock);
         return InvalidOid;
     }

@@ -16,7 +16,8 @@ const GeneratorKind& kind_of_trigger(FunctionCallInfo fcinfo) {
     if (CALLED_AS_TRIGGER(fcinfo) && TRIGGER_FIRED_FOR_ROW(trigger->tg_event) &&
         TRIGGER_FIRED_BEFORE(trigger->tg_event)) {
         for (const GeneratorKind* kind : defined_kinds()) {
-            if (catalog_of(*kind) == RelationGetRelid(trigger->tg_relation)) {
+            if (kind->catalog != nullptr &&
+                catalog_of(*kind) == RelationGetRelid(trigger->tg_relation)) {
                 return *kind;
             }
         }

@@ -4,6 +4,7 @@
 #include "generator/durability.h"
 #include "generator/standbys.h"
 #include "kinds/segment/refill.h"
+#include "kinds/segment/sequence.h"
 
 namespace idgen {
 namespace {
@@ -80,6 +81,17 @@ inline Id draw(Generator& generator) {
     return id;
 }
 
+inline Id draw_from_sequence(SequenceTag& tag) {
+    if (likely(tag.is_bound()) && likely(tag.seen.is_unchanged())) {
+        if (const Id id = tag.window.take(tag.state->supply.cursor); likely(id != kNoId)) {
+            return id;
+        }
+    }
+    tag.close_window();
+    tag.look_again();
+    return draw_slowly(tag);
+}
+
 }  // namespace
 
 std::int64_t draw_segment(FunctionCallInfo fcinfo, int tag_argument) {
@@ -90,11 +102,18 @@ void report_exhausted(const Tag& tag) {
     ereport(ERROR, errcode(ERRCODE_SEQUENCE_GENERATOR_LIMIT_EXCEEDED),
             errmsg("reached maximum value of %s (%lld)", describe(tag.object),
                    static_cast<long long>(tag.rules.max_value)),
-            tag.rules.max_value < kMaxId ? errhint("Raise max_value with segment_alter().") : 0);
+            tag.rules.max_value < kMaxId && !tag.is_users_sequence()
+                ? errhint("Raise max_value with segment_alter().")
+                : 0);
 }
 
 IDGEN_FUNCTION(segment_next) {
     PG_RETURN_INT64(draw(call_generator(Kind::kSegment, fcinfo)));
+}
+
+IDGEN_FUNCTION(segment_nextval) {
+    PG_RETURN_INT64(
+        draw_from_sequence(static_cast<SequenceTag&>(call_generator(Kind::kSequence, fcinfo))));
 }
 
 IDGEN_FUNCTION(segment_batch) {

@@ -1,7 +1,7 @@
 #include "kinds/segment/kind.h"
 
 #include "generator/status.h"
-#include "kinds/segment/tag.h"
+#include "kinds/segment/sequence.h"
 #include "node/node.h"
 #include "remote/source/mailbox.h"
 
@@ -17,9 +17,9 @@ constexpr std::array kOptions = {
     Option{"failover_gap", INT8OID, nullptr},
 };
 
-class SegmentKind final : public GeneratorKind {
+class SegmentKind : public GeneratorKind {
   public:
-    constexpr SegmentKind() : GeneratorKind(Kind::kSegment, "segments", kOptions) {}
+    constexpr SegmentKind(Kind kind, const char* table) : GeneratorKind(kind, table, kOptions) {}
 
     [[nodiscard]] Generator* allocate() const override { return allocate_generator<Tag>(); }
 
@@ -50,8 +50,9 @@ class SegmentKind final : public GeneratorKind {
         Id cursor = kNoId;
         if (counter) {
             cursor = counter->value;
-            inspect_state(counter->key,
-                          [&](const SharedState& state) { cursor = state.supply.cursor.load(); });
+            inspect_present_state({id, name}, *counter, [&](const SharedState& state) {
+                cursor = state.supply.cursor.load();
+            });
         }
         return cursor;
     }
@@ -84,12 +85,36 @@ class SegmentKind final : public GeneratorKind {
     }
 };
 
-constexpr SegmentKind kSegmentKind;
+class SequenceKind final : public SegmentKind {
+  public:
+    constexpr SequenceKind() : SegmentKind(Kind::kSequence, nullptr) {}
+
+    [[nodiscard]] Generator* allocate() const override { return allocate_generator<SequenceTag>(); }
+
+    [[nodiscard]] std::optional<Definition> implied_definition(ObjectName /*object*/,
+                                                               Oid counter) const override {
+        return describe_sequence(*this, counter);
+    }
+
+    // One that is temporary or unlogged starts again after a failover, along with its table.
+    [[nodiscard]] Gap gap(const Definition& definition) const override {
+        return get_rel_persistence(definition.object().relation) == RELPERSISTENCE_PERMANENT
+                   ? SegmentKind::gap(definition)
+                   : Gap();
+    }
+};
+
+constexpr SegmentKind kSegmentKind(Kind::kSegment, "segments");
+constexpr SequenceKind kSequenceKind;
 
 }  // namespace
 
 const GeneratorKind& segment_kind() {
     return kSegmentKind;
+}
+
+const GeneratorKind& sequence_kind() {
+    return kSequenceKind;
 }
 
 SegmentRules read_segment_rules(const Definition& definition) {

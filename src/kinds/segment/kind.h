@@ -10,6 +10,7 @@ namespace idgen {
 inline constexpr std::int64_t kRemainderIsNode = -1;
 
 const GeneratorKind& segment_kind();
+const GeneratorKind& sequence_kind();
 
 // Refuses options that make no sense. A remainder of -1 is left as it is.
 SegmentRules read_segment_rules(const Definition& definition);

@@ -8,7 +8,10 @@
 namespace idgen {
 
 IDGEN_FUNCTION(idgen_segment_state) {
-    const auto counter = counter_status({Kind::kSegment, bytes_of(PG_GETARG_DATUM(0))});
+    const bool is_sequence = PG_NARGS() > 1 && bytes_of(PG_GETARG_DATUM(1)) == "sequence";
+    const ObjectName object{is_sequence ? Kind::kSequence : Kind::kSegment,
+                            bytes_of(PG_GETARG_DATUM(0))};
+    const auto counter = counter_status(object);
     if (!counter) {
         PG_RETURN_NULL();
     }
@@ -18,7 +21,7 @@ IDGEN_FUNCTION(idgen_segment_state) {
     SegmentState state;
     Ring ring;
     Id cursor = counter->value;
-    inspect_state(counter->key, [&](const SharedState& shared) {
+    inspect_present_state(object, *counter, [&](const SharedState& shared) {
         state = shared.segment;
         ring = shared.supply.ring;
         cursor = shared.supply.cursor.load();

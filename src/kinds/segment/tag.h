@@ -5,7 +5,7 @@
 
 namespace idgen {
 
-struct Tag final : Generator {
+struct Tag : Generator {
     SegmentWindow window;
 
     // With `cache`: IDs that this connection took and has not handed out yet.
