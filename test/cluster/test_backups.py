@@ -195,10 +195,7 @@ def test_pg_upgrade_from_15_to_18(new_server):
     old.stop()
     new.stop()
 
-    new.run(
-        "pg_upgrade", "--no-sync", "-b", old.installation.bindir, "-d", old.data, "-D", new.data,
-        as_server_user=True, env=new.installation.environment() | {"PGUSER": "postgres"},
-    )
+    new.upgrade_from(old)
     session = new.start().connect()
     assert sample.definitions(session)[:-1] == definitions
     # 17 added the privilege MAINTAIN, which a table's owner has.

@@ -128,10 +128,7 @@ def test_a_due_skip_is_in_the_positions_and_outlives_pg_upgrade(new_server):
     new = new_server(extension=False)
     standby.stop()
     new.stop()
-    new.run(
-        "pg_upgrade", "--no-sync", "-b", new.installation.bindir, "-d", standby.data, "-D", new.data,
-        as_server_user=True, env=new.installation.environment() | {"PGUSER": "postgres"},
-    )
+    new.upgrade_from(standby)
     assert problems(new.start()) == []
     assert new.value("SELECT snowflake_nextval()") > lost[2]
     assert are_above(draw(new), lost)

@@ -85,7 +85,10 @@ class Site:
         assert {key: now.get(key) for key in self.definitions} == self.definitions
         assert (sample.stored(session), session.value(SECRET)) == (self.rows, self.secret)
 
-    def assert_works(self, db):
+    def assert_works(self, db, is_restored=False):
+        if is_restored:
+            assert ("warning", f"database {db.info.dbname}") in db.rows(HEALTH)
+            db.execute("SELECT idgen.acknowledge()")
         assert db.rows(HEALTH) == self.health
         app = self.server.connect(dbname=db.info.dbname, user="app")
         sample.assert_next_ids_are_above(app, self.ext)
@@ -175,7 +178,7 @@ def test_all_is_kept_and_works(site_in, ext, state):
     session = getattr(site, state)()
     assert (session.value(VERSION) == "1.0") == (state == "not_updated")
     site.assert_kept(session)
-    site.assert_works(session)
+    site.assert_works(session, state == "restored")
 
 
 def test_a_new_installation_takes_the_same_calls_and_stores_the_same(site):
@@ -204,7 +207,7 @@ def test_a_dump_with_grants_on_internals_restores_under_1_0_and_then_updates(sit
     site.server.psql(dump, "-d", target.info.dbname)
     target.execute(UPDATE)
     site.assert_kept(target)
-    site.assert_works(target)
+    site.assert_works(target, is_restored=True)
 
 
 def test_the_library_has_every_symbol_that_1_0_names(site):
@@ -223,10 +226,7 @@ def test_pg_upgrade_and_then_the_update(release_1_0, new_server):
     new = site.server = new_server(QUICK, extension=False, tcp=True)
     old.stop()
     new.stop()
-    new.run(
-        "pg_upgrade", "--no-sync", "-b", old.installation.bindir, "-d", old.data, "-D", new.data,
-        as_server_user=True, env=new.installation.environment() | {"PGUSER": "postgres"},
-    )
+    new.upgrade_from(old)
     new.port = old.port  # which the foreign servers name
     new.configure({})
     new.start()

@@ -306,6 +306,14 @@ class Server:
     def pg_dump(self, *arguments: object) -> str:
         return self.run("pg_dump", *arguments).stdout
 
+    def upgrade_from(self, old: "Server") -> None:
+        """Run pg_upgrade into this server. Both are stopped."""
+        self.run(
+            "pg_upgrade", "--no-sync", "-b", old.installation.bindir, "-d", old.data,
+            "-D", self.data, as_server_user=True,
+            env=self.installation.environment() | {"PGUSER": SUPERUSER},
+        )
+
     # Replication
 
     def standby(
