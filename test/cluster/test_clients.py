@@ -1,8 +1,5 @@
 """The manual's client code, as the application role: directly, and through PgBouncer."""
 
-import os
-import shutil
-import subprocess
 import urllib.parse
 import uuid
 from pathlib import Path
@@ -13,6 +10,7 @@ from psycopg.conninfo import make_conninfo
 
 import harness
 from harness import manual, raises_sqlstate, system
+from harness.pgbouncer import transaction_pooler
 
 COLUMNS = ["id", "number", "trace", "receipt", "link"]
 JDBC_DRIVER = "/usr/share/java/postgresql.jar"
@@ -28,29 +26,8 @@ def shop(installation):
 
 @pytest.fixture(scope="module")
 def pgbouncer(shop):
-    directory, port = harness.scratch_directory(), harness.free_port()
-    (directory / "users").write_text('"app" ""\n')
-    (directory / "ini").write_text(f"""
-[databases]
-postgres = host={shop.host} port={shop.port}
-[pgbouncer]
-listen_addr = 127.0.0.1
-listen_port = {port}
-unix_socket_dir =
-auth_type = trust
-auth_file = {directory}/users
-pool_mode = transaction
-default_pool_size = 2
-server_round_robin = 1
-ignore_startup_parameters = extra_float_digits
-""")
-    program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
-    with subprocess.Popen([program, "-q", directory / "ini"], **system.server_user()) as process:
-        try:
-            harness.wait_until(lambda: psycopg.pq.PGconn.ping(conninfo(port).encode()) == 0)
-            yield port
-        finally:
-            process.terminate()
+    with transaction_pooler(shop, "app", pool_size=2) as port:
+        yield port
 
 
 @pytest.fixture(params=["direct", "pgbouncer"])

@@ -2,6 +2,9 @@
 
 import contextlib
 import re
+import select
+import socket
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,7 +13,7 @@ import pytest
 from harness import ROOT, install, manual, raises_sqlstate, wait_until
 from harness.fleet import RedisRoute, count_duplicates, draw_through_faults
 from harness.redis_server import DURABLE, Redis, has_redis_module
-from harness.system import run
+from harness.resolver import use_test_names
 
 MAX = 2**63 - 1
 WORKER = "SELECT pid FROM pg_stat_activity WHERE backend_type = 'pg_idgen sources'"
@@ -59,13 +62,16 @@ def wait_until_blocked(db, session):
     wait_until(lambda: db.value(query, pid), "the draw to wait")
 
 
-def test_the_manual(server, redis):
-    redis.command(*manual.snippet("redis-acl").split())
+def test_the_manual(server, new_redis):
+    redis = new_redis(*f"--{manual.snippet('redis-acl')}".split())
+    redis.kill()
+    redis.start()
     block = manual.named_block("redis-source")
     block.text = block.text.replace("host 'redis.internal', port '6379'", redis.options)
     assert redis.options in block.text
     manual.run_blocks(server, [block])
     assert server.value("SELECT segment_next('orders')") == 2
+    assert server.rows("SELECT * FROM idgen.health") == []
     assert manual.snippet("redis-settings").split() == [word.lstrip("-") for word in DURABLE]
 
 
@@ -241,31 +247,8 @@ def test_dead_sources_delay_no_other(server, db, new_redis):
                 session.cancel()
 
 
-# Stands in for a name server: it knows two names, and never answers for the rest.
-RESOLVER = """
-#include <dlfcn.h>
-#include <netdb.h>
-#include <string.h>
-#include <unistd.h>
-
-extern "C"
-int getaddrinfo(const char* name, const char* port, const addrinfo* hints, addrinfo** out) {
-    if (name && strstr(name, ".test") && !(hints->ai_flags & AI_NUMERICHOST)) {
-        if (!strcmp(name, "unknown.test")) return EAI_NONAME;
-        while (strcmp(name, "known.test")) sleep(1);
-        name = "127.0.0.1";
-    }
-    return ((decltype(&getaddrinfo))dlsym(RTLD_NEXT, "getaddrinfo"))(name, port, hints, out);
-}
-"""
-
-
 def test_a_name_that_never_resolves_delays_no_other(new_server, redis):
-    server = new_server(tcp=True)
-    resolver = server.directory / "resolver.so"
-    run("g++", "-shared", "-fPIC", "-xc++", "-", "-o", resolver, "-ldl", input=RESOLVER)
-    server.environment["LD_PRELOAD"] = str(resolver)
-    server.restart()
+    server = use_test_names(new_server(tcp=True))
     server.create_database("hub")
     server.connect(dbname="hub").execute("SELECT segment_create('postgres_known')")
     redis.command("SET", "idgen:redis_known", 0)
@@ -392,6 +375,37 @@ def test_passwords_work_and_are_never_shown(server, db, new_redis, arguments):
         assert draw(db) == [1]
 
 
+def relay(listener, redis):
+    """Passes on one connection, from an address that Redis does not take for its own host's."""
+    client, _ = listener.accept()
+    server = socket.create_connection((redis.host, redis.port), source_address=("127.0.0.2", 0))
+    with client, server, contextlib.suppress(OSError):
+        while data := (ready := select.select([server, client], [], [])[0][0]).recv(4096):
+            (server if ready is client else client).sendall(data)
+
+
+@pytest.mark.parametrize("mapping", ["", f"OPTIONS (password '{PASSWORD}')"])
+def test_protected_mode_is_named(db, new_redis, mapping):
+    redis = new_redis("--protected-mode", "yes")
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=relay, args=(listener, redis), daemon=True).start()
+        add_source(db, redis)
+        db.execute(f"ALTER SERVER r OPTIONS (SET port '{listener.getsockname()[1]}')")
+        db.execute(f"CREATE USER MAPPING FOR PUBLIC SERVER r {mapping}")
+        add_tag(db, redis)
+        with raises_sqlstate("08004", "protected mode"):
+            draw(db)
+
+
+@pytest.mark.parametrize("command", ["EVAL", "INCRBY"])
+def test_a_disabled_command_fails_at_once(db, new_redis, command):
+    redis = new_redis("--rename-command", command, "")
+    add_source(db, redis, options="timeout '1 hour'")
+    add_tag(db, redis)
+    with raises_sqlstate("0A000", command):
+        draw(db)
+
+
 def test_the_owners_mapping_is_used_whoever_draws(server, db, redis):
     redis.command("ACL", "SETUSER", "ids", "on", f">{PASSWORD}", "~idgen:t", "+@all")
     add_source(db, redis)
@@ -420,6 +434,16 @@ def test_no_free_worker_slot(new_server, redis):
     with raises_sqlstate("53400", "max_worker_processes"):
         draw(db)
     assert "slot" in status(db, "source_error")
+
+
+def test_an_idle_worker_keeps_its_slot(new_server, redis):
+    db = new_server().connect()
+    add_source(db, redis)
+    add_tag(db, redis)
+    draw(db)
+    worker = db.value(WORKER)
+    time.sleep(11)  # longer than it stays when no tag needs it
+    assert db.column(WORKER) == [worker]
 
 
 @pytest.mark.one_version

@@ -23,7 +23,7 @@ def has_zookeeper_module(installation: Installation) -> bool:
 class ZooKeeper:
     """Stopped until start(). As a context manager it starts, and is destroyed on the way out."""
 
-    def __init__(self) -> None:
+    def __init__(self, **more_settings: object) -> None:
         if not JAR.exists():
             raise Failure("a ZooKeeper server needs the package libzookeeper-java")
         self.directory = system.scratch_directory()
@@ -36,6 +36,7 @@ class ZooKeeper:
             "tickTime": 500,
             "preAllocSize": 1024,
             "admin.enableServer": "false",
+            **more_settings,
         }
         (self.directory / "zoo.cfg").write_text("".join(f"{k}={v}\n" for k, v in settings.items()))
         atexit.register(self.destroy)
@@ -78,6 +79,13 @@ class ZooKeeper:
                 return b"Mode: standalone" in probe.makefile("rb").read()
         except OSError:
             return False
+
+    def commands(self, *lines: str) -> str:
+        """Runs these in ZooKeeper's own shell, and gives what that printed."""
+        shell = ["-cp", JAR, "org.apache.zookeeper.ZooKeeperMain"]
+        address = ["-server", f"127.0.0.1:{self.port}"]
+        result = system.run(*JAVA, *shell, *address, input="\n".join(lines), check=False)
+        return result.stdout + result.stderr
 
     def _signal(self, number: int) -> None:
         if self._process:

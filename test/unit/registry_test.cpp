@@ -89,10 +89,15 @@ TEST(ClusterAddresses, NeedHostsWithPortsAndAPath) {
     EXPECT_EQ(address.hosts, "a:1,[::1]:2181");
     EXPECT_EQ(address.path, "/x/y.z");
     for (const char* bad : {"", "/x", "a:1", "a:1/", "a/x", "a:0/x", "a:65536/x", "a:1,/x", ":1/x",
-                            "u:p@a:1/x", "a:1/x//y", "a:1/..", "a:1/x?y"}) {
+                            "u:p@a:1/x", "a:1/x//y", "a:1/..", "a:1/x?y", "[::1:1/x", "[]:1/x"}) {
         EXPECT_FALSE(parse_cluster_address("zookeeper://", std::string("zookeeper://") + bad))
             << bad;
     }
+}
+
+TEST(ClusterAddresses, LoseTheBracketsOfIPv6) {
+    EXPECT_EQ(split_host_and_port("[::1]:02181").host, "::1");
+    EXPECT_EQ(split_host_and_port("[::1]:02181").port, 2181);
 }
 
 TEST(Choices, PreferUnusedNumbersAndThenTheLowestHorizon) {

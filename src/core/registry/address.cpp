@@ -15,9 +15,7 @@ bool is_made_of(std::string_view text, std::string_view punctuation) {
 }
 
 bool is_host_and_port(std::string_view text) {
-    const std::size_t colon = text.rfind(':');
-    return colon != std::string_view::npos && is_made_of(text.substr(0, colon), "-_.:[]") &&
-           parse_integer(text.substr(colon + 1), 1, 65535);
+    return split_host_and_port(text).port != 0;
 }
 
 bool is_path_element(std::string_view text) {
@@ -35,6 +33,18 @@ bool all_parts(std::string_view text, char separator, bool (*test)(std::string_v
 }
 
 }  // namespace
+
+HostAndPort split_host_and_port(std::string_view text) {
+    const std::size_t colon = text.rfind(':');
+    std::string_view host = text.substr(0, colon);
+    if (host.starts_with('[') && host.ends_with(']')) {
+        host = host.substr(1, host.size() - 2);
+    }
+    if (colon == std::string_view::npos || !is_made_of(host, "-_.:")) {
+        return {};
+    }
+    return {host, static_cast<int>(parse_integer(text.substr(colon + 1), 1, 65535).value_or(0))};
+}
 
 std::optional<ClusterAddress> parse_cluster_address(std::string_view scheme, std::string_view uri) {
     if (!uri.starts_with(scheme)) {

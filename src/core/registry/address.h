@@ -16,4 +16,12 @@ struct ClusterAddress {
 // Takes `scheme`, which ends with "://", and then "host:port,.../path".
 std::optional<ClusterAddress> parse_cluster_address(std::string_view scheme, std::string_view uri);
 
+struct HostAndPort {
+    std::string_view host;  // without the brackets around an IPv6 address
+    int port = 0;           // 0 if the text is not valid
+};
+
+// Takes one item of ClusterAddress::hosts.
+HostAndPort split_host_and_port(std::string_view text);
+
 }  // namespace idgen::registry

@@ -75,8 +75,9 @@ ReleaseAnswer ask_release(const NodeName& name) {
 // A holder that has just died appears live until its session expires, so wait for that. If its
 // record changes meanwhile, it is really alive.
 Release release_when_dead(const NodeName& name) {
-    const Micros give_up_at = monotonic_clock() + kSessionTimeout + 2 * kReportInterval;
     const ReleaseAnswer first = ask_release(name);
+    // ZooKeeper ends sessions at its ticks, which can add half of the timeout.
+    const Micros give_up_at = monotonic_clock() + first.session_timeout * 3 / 2 + kReportInterval;
     ReleaseAnswer answer = first;
     while (answer.outcome == Release::kLive && answer.version == first.version &&
            monotonic_clock() < give_up_at) {

@@ -312,7 +312,7 @@ Member::Attempt Member::try_release(const NodeName& name, ReleaseAnswer& answer)
     }
     for (const Entry& entry : listing->entries) {
         if (belongs_to(entry, name) && entry.is_live) {
-            answer = {Release::kLive, entry.version};
+            answer = {Release::kLive, entry.version, store_->session_timeout()};
             return Attempt::kDone;
         }
     }

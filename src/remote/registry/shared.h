@@ -51,7 +51,7 @@ struct LeaseStatus {
     }
 };
 
-using ErrorText = std::array<char, 400>;
+using ErrorText = std::array<char, 896>;
 
 // The worker's own state. It is in shared memory so that a replacement worker can continue from it.
 struct Membership {
@@ -68,6 +68,7 @@ enum class Release { kDone, kUnknownName, kLive, kUnreachable };
 struct ReleaseAnswer {
     Release outcome = Release::kUnreachable;
     std::int64_t version = 0;  // of a record that is live
+    Micros session_timeout = 0;
 };
 
 // A backend raises `asked`, and waits for `answered` to reach it.

@@ -29,6 +29,9 @@ class Store {
     [[nodiscard]] virtual bool is_open() const = 0;
     [[nodiscard]] virtual const char* error() const = 0;
 
+    // For how long a dead server may stay live, if the registry has overruled our wish.
+    [[nodiscard]] virtual Micros session_timeout() const { return kSessionTimeout; }
+
     // Reads all records or, if `own` is given, only the live ones and that one. The result includes
     // every write that finished before the call.
     virtual std::optional<Listing> read(std::optional<std::int64_t> own, Micros deadline) = 0;

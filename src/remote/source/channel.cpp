@@ -1,5 +1,7 @@
 #include "remote/source/channel.h"
 
+#include "server/clock.h"
+
 namespace idgen {
 namespace {
 
@@ -28,6 +30,7 @@ Outcome Channel::begin(const char* tag, const Request& request, const SourceMemo
     request_ = request;
     report_.memory = memory;
     report_.loss = {};
+    began_at_ = monotonic_clock();
     if (connection_socket() != PGINVALID_SOCKET) {
         return send_request();
     }
@@ -43,8 +46,10 @@ Outcome Channel::resume() {
         return continue_request();
     }
     const HostAddresses addresses = lookup_.finish();
-    return addresses.error == 0 ? connect(addresses)
-                                : failure(Outcome::kBroken, 0, describe_failure(host_, addresses));
+    lookup_took_ = monotonic_clock() - began_at_;
+    return !list_targets(host_, addresses, 0).empty()
+               ? connect(addresses)
+               : failure(Outcome::kBroken, 0, describe_failure(host_, addresses));
 }
 
 void Channel::report_risk(const char* problem, const char* hint) {
@@ -88,7 +93,8 @@ void Channel::abandon() {
 }
 
 Micros Channel::attempt_timeout() const {
-    return endpoint_.attempt_timeout() / (!lookup_.is_running() && has_other_addresses() ? 2 : 1);
+    const Micros whole = endpoint_.attempt_timeout();
+    return !lookup_.is_running() && has_other_addresses() ? (whole + lookup_took_) / 2 : whole;
 }
 
 }  // namespace idgen

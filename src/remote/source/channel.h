@@ -47,7 +47,7 @@ class Channel {
     [[nodiscard]] Micros attempt_timeout() const;
 
   protected:
-    // `host` is what to look up before connecting, if it is a name.
+    // `host` is a host or a list of them. Its names are looked up before each connection.
     Channel(Endpoint endpoint, const char* host) : endpoint_(endpoint), host_(host) {}
     ~Channel() = default;
 
@@ -61,8 +61,8 @@ class Channel {
 
     // Which of its addresses a connection should try first, modulo their number.
     [[nodiscard]] unsigned first_address() const { return first_address_; }
-    // True while it connects to one of several addresses. The attempt then gets only half of its
-    // time, so that the caller is still waiting when the next address is tried.
+    // True while it connects to one of several addresses. That gets only half of the time that is
+    // left, so that the caller is still waiting when the next address is tried.
     [[nodiscard]] virtual bool has_other_addresses() const { return false; }
 
     // For idgen.health. A problem goes on from "its source", as in "can forget a write".
@@ -86,6 +86,8 @@ class Channel {
     NameLookup lookup_;
     SourceReport report_;
     unsigned first_address_ = 0;
+    Micros began_at_ = 0;
+    Micros lookup_took_ = 0;
 };
 
 }  // namespace idgen

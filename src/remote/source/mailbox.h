@@ -36,7 +36,7 @@ struct Request {
 struct Fault {
     int sqlstate = 0;  // set for a refusal, which a retry would not change; 0 if it is temporary
     enum Hint { kNone, kInitializeKey, kGivePassword } hint = kNone;
-    std::array<char, 600> text{};
+    std::array<char, 1000> text{};
 
     [[nodiscard]] bool exists() const { return text[0] != '\0'; }
     // The text, for use in the tag's database only, whose encoding it has.

@@ -8,15 +8,28 @@ namespace {
 
 using Progress = HubConnection::Progress;
 
+constexpr const char* kSchemaQuery = R"(
+SELECT pg_catalog.quote_ident(n.nspname) FROM pg_catalog.pg_extension e, pg_catalog.pg_namespace n
+WHERE e.extname OPERATOR(pg_catalog.=) 'pg_idgen' AND n.oid OPERATOR(pg_catalog.=) e.extnamespace)";
+
 // A hub does not notice that we have disconnected while a statement waits, so without these
 // timeouts each retry would leave one more session there. The short lock_timeout keeps a tag that
-// is being altered from holding up the others.
-constexpr const char* kSetUpQuery = R"(
-SELECT pg_catalog.quote_ident(n.nspname),
-       pg_catalog.set_config('statement_timeout', $1, false),
-       pg_catalog.set_config('lock_timeout', $2, false)
-FROM pg_catalog.pg_extension e, pg_catalog.pg_namespace n
-WHERE e.extname OPERATOR(pg_catalog.=) 'pg_idgen' AND n.oid OPERATOR(pg_catalog.=) e.extnamespace)";
+// is being altered from holding up the others. A range must outlive a failover to a synchronous
+// standby, and the connection must see the warning if the wait for that is cancelled.
+//
+// All are set for the transaction alone, since a pooler may then give the session to another.
+constexpr const char* kSettingsQuery = R"(
+SELECT pg_catalog.set_config('statement_timeout', $1, true),
+       pg_catalog.set_config('lock_timeout', $2, true),
+       pg_catalog.set_config('client_min_messages', 'warning', true),
+       CASE WHEN pg_catalog.current_setting('synchronous_commit')
+                 OPERATOR(pg_catalog.=) ANY ('{off,local}'::pg_catalog.text[])
+            THEN pg_catalog.set_config('synchronous_commit', 'on', true) END)";
+
+HubHosts hosts_of(Endpoint endpoint) {
+    return {endpoint.option("host", ""), endpoint.option("hostaddr", ""),
+            endpoint.option("port", "")};
+}
 
 const char* in_milliseconds(Micros duration) {
     return decimal(std::max<Micros>(duration / kMillisecond, 1));
@@ -38,11 +51,10 @@ bool is_refusal(int sqlstate) {
 
 class HubChannel final : public Channel {
   public:
-    explicit HubChannel(Endpoint endpoint)
-        : Channel(endpoint, endpoint.option("hostaddr", endpoint.option("host", ""))) {}
+    explicit HubChannel(Endpoint endpoint) : Channel(endpoint, hosts_of(endpoint).to_look_up()) {}
 
   private:
-    enum Stage { kConnecting, kSettingUp, kReserving };
+    enum Stage { kConnecting, kFindingSchema, kReserving };
     // A request for IDs above ours would silently move a hub that has fallen behind. So a hub that
     // has given us a range is first asked with no such bound: for a whole range if that should be
     // above our IDs anyway, and otherwise for one ID, which only shows where it stands.
@@ -61,6 +73,9 @@ class HubChannel final : public Channel {
 
     [[nodiscard]] pgsocket connection_socket() const override { return connection_.socket(); }
     [[nodiscard]] int connection_events() const override { return connection_.events(); }
+    [[nodiscard]] bool has_other_addresses() const override {
+        return stage_ == kConnecting && target_count_ > 1;
+    }
     void disconnect() override { connection_.close(); }
 
     static Outcome password_failure(const char* reason) {
@@ -81,7 +96,8 @@ class HubChannel final : public Channel {
                 if (endpoint_.needs_password() && !connection_.used_password()) {
                     return password_failure("the hub asked for none");
                 }
-                progress = set_up_session();
+                stage_ = kFindingSchema;
+                progress = connection_.start_query({{kSchemaQuery, {}}});
             } else if (const char* schema = connection_.value(0, 0)) {
                 strlcpy(schema_.data(), schema, schema_.size());
                 progress = reserve(first_question());
@@ -96,7 +112,7 @@ class HubChannel final : public Channel {
     Progress start_connect(const HostAddresses& addresses) {
         std::size_t count = 0;
         endpoint_.each_option([&](const char*, const char*) { ++count; });
-        count += 5;  // those below, and the end
+        count += 6;  // those below, and the end
         auto* keywords = static_cast<const char**>(palloc0(count * sizeof(char*)));
         auto* values = static_cast<const char**>(palloc0(count * sizeof(char*)));
         count = 0;
@@ -105,29 +121,16 @@ class HubChannel final : public Channel {
             values[count++] = value;
         };
         endpoint_.each_option(add);
-        if (addresses.count > 0) {
-            // libpq tries them in turn, and still checks a certificate against the name.
-            const char* names = host_;
-            const char* numbers = addresses.numeric[0].data();
-            for (int i = 1; i < addresses.count; ++i) {
-                names = psprintf("%s,%s", names, host_);
-                numbers = psprintf("%s,%s", numbers, addresses.numeric[i].data());
-            }
-            add("host", names);
-            add("hostaddr", numbers);
-        }
+        const std::span<Target> targets = list_targets(host_, addresses, first_address());
+        const HubHosts hosts = hosts_of(endpoint_).for_targets(targets);
+        target_count_ = targets.size();
+        add("host", hosts.host);
+        add("hostaddr", hosts.hostaddr);
+        add("port", hosts.port);
         add("client_encoding", "UTF8");
         add("fallback_application_name", "pg_idgen");
         stage_ = kConnecting;
         return connection_.start_connect(keywords, values);
-    }
-
-    Progress set_up_session() {
-        const Micros attempt_timeout = endpoint_.attempt_timeout();
-        stage_ = kSettingUp;
-        return connection_.start_query(
-            kSetUpQuery, std::array{in_milliseconds(attempt_timeout),
-                                    in_milliseconds(std::min(attempt_timeout / 4, kSecond))});
     }
 
     Question first_question() {
@@ -150,12 +153,16 @@ class HubChannel final : public Channel {
     Progress reserve(Question question) {
         question_ = question;
         stage_ = kReserving;
-        return connection_.start_query(
-            psprintf("SELECT first_id, last_id, delta FROM %s.segment_reserve("
-                     "$1::pg_catalog.text, $2::pg_catalog.int8, $3::pg_catalog.int8)",
-                     schema_.data()),
-            std::array{tag_, decimal(question == kNextId ? 1 : request_.order.count),
-                       question == kAbove ? decimal(request_.order.above) : nullptr});
+        const Micros timeout = endpoint_.attempt_timeout();
+        const std::array timeouts{in_milliseconds(timeout),
+                                  in_milliseconds(std::min(timeout / 4, kSecond))};
+        const char* sql = psprintf(
+            "SELECT first_id, last_id, delta FROM %s.segment_reserve("
+            "$1::pg_catalog.text, $2::pg_catalog.int8, $3::pg_catalog.int8)",
+            schema_.data());
+        const std::array arguments{tag_, decimal(question == kNextId ? 1 : request_.order.count),
+                                   question == kAbove ? decimal(request_.order.above) : nullptr};
+        return connection_.start_query({{kSettingsQuery, timeouts}, {sql, arguments}});
     }
 
     [[nodiscard]] Outcome read_error() const {
@@ -188,6 +195,7 @@ class HubChannel final : public Channel {
     HubConnection connection_;
     Stage stage_ = kConnecting;
     Question question_ = kAbove;
+    std::size_t target_count_ = 0;
     // Quoted, and in UTF-8, which can take four bytes for one of the hub's.
     std::array<char, 4 * NAMEDATALEN> schema_{};
 };

@@ -2,6 +2,7 @@
 
 #include <libpq-fe.h>
 
+#include "core/ascii.h"
 #include "remote/worker.h"
 #include "server/clock.h"
 #include "server/text.h"
@@ -22,12 +23,46 @@ bool may_be_misread(std::string_view conninfo) {
     return at != std::string_view::npos && conninfo.find_first_of("@/") < at;
 }
 
+const char* option_of(const PQconninfoOption* options, std::string_view keyword) {
+    for (; options->keyword != nullptr; ++options) {
+        if (keyword == options->keyword && options->val != nullptr) {
+            return pstrdup(options->val);
+        }
+    }
+    return "";
+}
+
 }  // namespace
+
+HubHosts HubHosts::for_targets(std::span<const Target> targets) const {
+    const std::size_t count = split_hosts(to_look_up()).size();
+    const auto reorder = [&](const char* list, bool takes_addresses) {
+        const std::span<const char*> items = split_hosts(list);
+        // One port serves for all, and libpq will complain of any other mismatch.
+        if (list[0] == '\0' ? !takes_addresses : items.size() != count) {
+            return list;
+        }
+        StringInfoData result;
+        initStringInfo(&result);
+        for (const Target& target : targets) {
+            const char* given = items.size() == count ? items[target.host] : "";
+            appendStringInfo(&result, ",%s",
+                             takes_addresses && given[0] == '\0' ? target.address : given);
+        }
+        return static_cast<const char*>(result.data + 1);
+    };
+    Assert(!targets.empty());
+    return {reorder(host, false), reorder(hostaddr, true), reorder(port, false)};
+}
 
 bool HubConnection::connect(const char* conninfo, WaitFor reason, Micros deadline) {
     // Parse it first, because libpq's own error would quote the string, password included.
     PQconninfoOption* parsed = PQconninfoParse(conninfo, nullptr);
     const bool is_valid = parsed != nullptr && !may_be_misread(conninfo);
+    const HubHosts given = is_valid
+                               ? HubHosts{option_of(parsed, "host"), option_of(parsed, "hostaddr"),
+                                          option_of(parsed, "port")}
+                               : HubHosts{};
     PQconninfoFree(parsed);
     if (!is_valid) {
         fail(
@@ -35,14 +70,23 @@ bool HubConnection::connect(const char* conninfo, WaitFor reason, Micros deadlin
             "percent-encoded");
         return false;
     }
-    const std::array<const char*, 3> keywords = {"dbname", "fallback_application_name", nullptr};
-    const std::array<const char*, 3> values = {conninfo, "pg_idgen", nullptr};
+    const HostAddresses& addresses = lookup_.resolve(given.to_look_up(), reason, deadline);
+    const std::span<Target> targets = list_targets(given.to_look_up(), addresses, first_address_);
+    if (targets.empty()) {
+        fail(describe_failure(given.to_look_up(), addresses));
+        return false;
+    }
+    const HubHosts hosts = given.for_targets(targets);
+    const std::array<const char*, 6> keywords = {"dbname", "host", "hostaddr", "port",
+                                                 "fallback_application_name"};
+    const std::array<const char*, 6> values = {conninfo, hosts.host, hosts.hostaddr, hosts.port,
+                                               "pg_idgen"};
     return finish(start(keywords.data(), values.data(), true), reason, deadline);
 }
 
 bool HubConnection::query(const char* sql, std::span<const char* const> parameters, WaitFor reason,
                           Micros deadline) {
-    return finish(start_query(sql, parameters), reason, deadline);
+    return finish(start_query({{sql, parameters}}), reason, deadline);
 }
 
 bool HubConnection::finish(Progress progress, WaitFor reason, Micros deadline) {
@@ -50,7 +94,10 @@ bool HubConnection::finish(Progress progress, WaitFor reason, Micros deadline) {
         if (worker_wait(reason, deadline, socket(), events_)) {
             progress = resume();
         } else if (monotonic_clock() >= deadline) {
-            progress = fail("no answer in time");
+            pass_address();
+            // libpq has begun a line about the address that it is waiting for.
+            progress = fail(
+                psprintf("%sno answer in time", is_connecting_ ? PQerrorMessage(connection_) : ""));
         }
     }
     return progress == Progress::kDone;
@@ -74,23 +121,36 @@ Progress HubConnection::start(const char* const* keywords, const char* const* va
     if (PQstatus(connection_) == CONNECTION_BAD) {
         return fail(PQerrorMessage(connection_));
     }
-    // By default, notices would go straight to this server's log.
-    PQsetNoticeProcessor(
-        connection_, [](void*, const char*) {}, nullptr);
+    PQsetNoticeReceiver(connection_, on_notice, this);
     is_connecting_ = true;
     events_ = WL_SOCKET_WRITEABLE;
     return Progress::kPending;
 }
 
-Progress HubConnection::start_query(const char* sql, std::span<const char* const> parameters) {
+// If a commit's wait for the standby is cancelled, the hub reports success and only warns. The
+// warning has no SQLSTATE of its own, and its text is in the hub's language.
+void HubConnection::on_notice(void* self, const PGresult* notice) {
+    const char* function = PQresultErrorField(notice, PG_DIAG_SOURCE_FUNCTION);
+    if (function != nullptr && strcmp(function, "SyncRepWaitForLSN") == 0) {
+        static_cast<HubConnection*>(self)->is_unreplicated_ = true;
+    }
+}
+
+Progress HubConnection::start_query(std::initializer_list<Statement> statements) {
     PQclear(result_);
     result_ = nullptr;
     sqlstate_ = 0;
+    is_unreplicated_ = false;
     if (!is_open()) {
         return fail("not connected");
     }
-    if (PQsendQueryParams(connection_, sql, static_cast<int>(parameters.size()), nullptr,
-                          parameters.data(), nullptr, nullptr, 0) == 0) {
+    const auto send = [&](const Statement& statement) {
+        return PQsendQueryParams(connection_, statement.sql,
+                                 static_cast<int>(statement.parameters.size()), nullptr,
+                                 statement.parameters.data(), nullptr, nullptr, 0) != 0;
+    };
+    if (!std::all_of(statements.begin(), statements.end(), send) ||
+        PQpipelineSync(connection_) == 0) {
         return fail(PQerrorMessage(connection_));
     }
     return resume_query();
@@ -110,8 +170,9 @@ Progress HubConnection::resume_connect() {
             return Progress::kPending;
         case PGRES_POLLING_OK:
             is_connecting_ = false;
-            return PQsetnonblocking(connection_, 1) == 0 ? Progress::kDone
-                                                         : fail(PQerrorMessage(connection_));
+            return PQsetnonblocking(connection_, 1) == 0 && PQenterPipelineMode(connection_) != 0
+                       ? Progress::kDone
+                       : fail(PQerrorMessage(connection_));
         default:
             return fail(PQerrorMessage(connection_));
     }
@@ -124,9 +185,16 @@ Progress HubConnection::resume_query() {
     }
     while (PQisBusy(connection_) == 0) {
         PGresult* result = PQgetResult(connection_);
-        if (result == nullptr) {
+        if (result == nullptr) {  // the end of one statement
             if (PQstatus(connection_) != CONNECTION_OK) {
                 return fail(PQerrorMessage(connection_));
+            }
+            continue;
+        }
+        if (PQresultStatus(result) == PGRES_PIPELINE_SYNC) {
+            PQclear(result);
+            if (is_unreplicated_) {
+                return fail("the hub's wait for its synchronous standby was cancelled");
             }
             return sqlstate_ == 0 ? Progress::kDone : Progress::kFailed;
         }
@@ -144,7 +212,8 @@ bool HubConnection::keep(PGresult* result) {
     PQclear(result_);
     result_ = nullptr;
     const ExecStatusType status = PQresultStatus(result);
-    if (status == PGRES_TUPLES_OK || status == PGRES_COMMAND_OK) {
+    if (status == PGRES_TUPLES_OK || status == PGRES_COMMAND_OK ||
+        status == PGRES_PIPELINE_ABORTED) {
         result_ = result;
         return true;
     }
@@ -187,7 +256,21 @@ void HubConnection::close() {
 }
 
 void HubConnection::set_error(const char* message) {
-    copy_as_ascii({message, strcspn(message, "\n")}, error_);
+    // libpq writes a line for each address. If they do not fit, the last ones tell most.
+    StringInfoData line;
+    initStringInfo(&line);
+    for (char* rest = pstrdup(message); rest != nullptr;) {
+        const char* part = strsep(&rest, "\n");
+        if (const std::string_view text = trim(part); !text.empty()) {
+            appendStringInfo(&line, "%s%s",
+                             line.len == 0     ? ""
+                             : part[0] == '\t' ? ". "
+                                               : " / ",
+                             c_string(text));
+        }
+    }
+    const int excess = line.len - static_cast<int>(error_.size() - 1);
+    copy_as_ascii(line.data + std::max(excess, 0), error_);
 }
 
 Progress HubConnection::fail(const char* message) {

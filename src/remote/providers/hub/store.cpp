@@ -18,10 +18,21 @@ class HubStore final : public Store {
     bool open(const char* address, Micros deadline) override {
         session_ = static_cast<std::int64_t>(random_u64() >> 33U);
         has_bad_answer_ = false;
-        return hub_.connect(address, WaitFor::kRegistry, deadline) &&
-               query("SET client_encoding = 'UTF8'", {}, deadline) &&
-               query("SELECT idgen.registry_attach($1::int, $2::int)",
-                     {decimal(session_), decimal(kSessionTimeout / kMillisecond)}, deadline);
+        if (!hub_.connect(address, WaitFor::kRegistry, deadline)) {
+            return false;
+        }
+        // The connection must see warnings, to know that a commit has reached the standby.
+        const bool is_attached =
+            query(
+                "SELECT pg_catalog.set_config('client_encoding', 'UTF8', false), "
+                "pg_catalog.set_config('client_min_messages', 'warning', false)",
+                {}, deadline) &&
+            query("SELECT idgen.registry_attach($1::int, $2::int)",
+                  {decimal(session_), decimal(kSessionTimeout / kMillisecond)}, deadline);
+        if (!is_attached && hub_.sqlstate() != 0) {
+            hub_.pass_address();  // this one may be a standby
+        }
+        return is_attached;
     }
 
     void close() override { hub_.close(); }

@@ -6,6 +6,7 @@
 
 namespace idgen::registry {
 
+// A running server of an earlier release may load this module, so this only grows at its end.
 struct ZooKeeperClient {
     // After kFailed the session is closed, and error() says why.
     enum class Result { kOk, kNoNode, kConflict, kFailed };
@@ -35,6 +36,7 @@ struct ZooKeeperClient {
     };
     static constexpr std::size_t kMaxChanges = 3;
 
+    // Tries `hosts` in their order. Give it addresses: it would look up names again and again.
     Result (*open)(const char* hosts, Micros session_timeout, Sleep sleep, Micros deadline);
     void (*close)();
     bool (*is_open)();
@@ -45,6 +47,9 @@ struct ZooKeeperClient {
     Result (*list)(const char* path, List** children, Micros deadline);
     // All or none. `set_at` gets ZooKeeper's time of a kSet.
     Result (*change)(std::span<const Change> changes, Micros* set_at, Micros deadline);
+
+    // What the ensemble has granted to the open session.
+    Micros (*session_timeout)();
 };
 
 }  // namespace idgen::registry

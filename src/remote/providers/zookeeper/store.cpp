@@ -7,6 +7,7 @@
 #include "core/ascii.h"
 #include "core/registry/address.h"
 #include "remote/module.h"
+#include "remote/name_lookup.h"
 #include "remote/providers/zookeeper/client.h"
 #include "remote/registry/provider.h"
 #include "remote/worker.h"
@@ -39,8 +40,9 @@ class ZooKeeperStore final : public Store {
             pfree(root_);
         }
         root_ = MemoryContextStrdup(TopMemoryContext, c_string(parts.path));
-        return client_->open(c_string(parts.hosts), kSessionTimeout, sleep_on, deadline) ==
-               Result::kOk;
+        const char* members = find_members(parts.hosts, deadline);
+        return members != nullptr &&
+               client_->open(members, kSessionTimeout, sleep_on, deadline) == Result::kOk;
     }
 
     void close() override {
@@ -53,6 +55,8 @@ class ZooKeeperStore final : public Store {
     [[nodiscard]] const char* error() const override {
         return error_ != nullptr ? error_ : client_->error();
     }
+
+    [[nodiscard]] Micros session_timeout() const override { return client_->session_timeout(); }
 
     std::optional<Listing> read(std::optional<std::int64_t> own, Micros deadline) override {
         // The write also brings our member of the ensemble up to date before we read from it.
@@ -125,6 +129,32 @@ class ZooKeeperStore final : public Store {
     }
 
   private:
+    // Gives "address:port,...". We give up on a frozen member before the client would try the next,
+    // so each session begins with another.
+    const char* find_members(std::string_view hosts_and_ports, Micros deadline) {
+        const std::span<const char*> members = split_hosts(c_string(hosts_and_ports));
+        StringInfoData list;
+        initStringInfo(&list);
+        for (const char* member : members) {
+            appendStringInfo(&list, ",%s", c_string(split_host_and_port(member).host));
+        }
+        const char* hosts = pstrdup(list.data + 1);
+        const HostAddresses& addresses = lookup_.resolve(hosts, WaitFor::kRegistry, deadline);
+        resetStringInfo(&list);
+        for (const Target& target : list_targets(hosts, addresses, sessions_++)) {
+            const HostAndPort member = split_host_and_port(members[target.host]);
+            appendStringInfo(&list, ",%s:%d",
+                             target.address[0] != '\0' ? target.address : c_string(member.host),
+                             member.port);
+        }
+        if (list.len == 0) {
+            strlcpy(lookup_error_.data(), describe_failure(hosts, addresses), lookup_error_.size());
+            error_ = lookup_error_.data();
+            return nullptr;
+        }
+        return list.data + 1;
+    }
+
     [[nodiscard]] char* path(const char* child) const { return psprintf("%s/%s", root_, child); }
     [[nodiscard]] char* path(const char* child, std::int64_t number) const {
         return psprintf("%s/%s/%lld", root_, child, static_cast<long long>(number));
@@ -145,26 +175,32 @@ class ZooKeeperStore final : public Store {
         return result;
     }
 
-    // Checks before it creates, since we may have no right to create the ancestors of our path.
-    bool ensure(const char* path, Micros deadline) {
+    Result create(std::string_view path, Micros deadline) {
+        const Change create{Change::kCreate, c_string(path)};
+        return client_->change({&create, 1}, nullptr, deadline);
+    }
+
+    // We may have no rights to the ancestors of our path, so this touches only those that are
+    // missing: it goes up until it can create one, and then down again.
+    bool ensure(std::string_view path, Micros deadline) {
         List* children = NIL;
-        const Result found = client_->list(path, &children, deadline);
-        const Change create{Change::kCreate, path};
-        return found == Result::kOk ||
-               (found == Result::kNoNode &&
-                client_->change({&create, 1}, nullptr, deadline) != Result::kFailed);
+        Result result = client_->list(c_string(path), &children, deadline);
+        std::size_t end = path.size();
+        while (result == Result::kNoNode && end > 0) {
+            result = create(path.substr(0, end), deadline);
+            end = result == Result::kNoNode ? path.rfind('/', end - 1) : end;
+        }
+        while (result != Result::kFailed && end < path.size()) {
+            end = path.find('/', end + 1);
+            result = create(path.substr(0, end), deadline);
+        }
+        return result != Result::kFailed;
     }
 
     // The clock znode is created last, so if it exists, the others do too.
     bool create_layout(Micros deadline) {
-        const std::string_view nodes = path("nodes");
-        for (std::size_t end = 0; end != std::string_view::npos;) {
-            end = nodes.find('/', end + 1);
-            if (!ensure(c_string(nodes.substr(0, end)), deadline)) {
-                return false;
-            }
-        }
-        return ensure(path("live"), deadline) && ensure(path("clock"), deadline);
+        return ensure(path("nodes"), deadline) && ensure(path("live"), deadline) &&
+               ensure(path("clock"), deadline);
     }
 
     // In order, with `extra` among them.
@@ -193,6 +229,9 @@ class ZooKeeperStore final : public Store {
     const ZooKeeperClient* client_ = nullptr;
     char* root_ = nullptr;
     const char* error_ = nullptr;
+    WaitingLookup lookup_;
+    std::array<char, 320> lookup_error_{};
+    unsigned sessions_ = 0;
 };
 
 Store& store() {

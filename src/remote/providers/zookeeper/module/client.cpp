@@ -123,6 +123,7 @@ Result open_session(const char* hosts, Micros session_timeout, ZooKeeperClient::
     session_state.store(0);
     // The client would write its own log into the server's.
     zoo_set_debug_level(ZooLogLevel{});
+    zoo_deterministic_conn_order(1);
 
     // The threads inherit this mask.
     sigset_t all;
@@ -231,6 +232,7 @@ constexpr ZooKeeperClient kClient{
     .get = get,
     .list = list,
     .change = change,
+    .session_timeout = [] { return zoo_recv_timeout(handle) * kMillisecond; },
 };
 
 }  // namespace
