@@ -33,22 +33,35 @@ BEGIN ATOMIC
 END;
 COMMENT ON FUNCTION idgen_internal.sequence_obstacle IS 'why a column cannot leave its sequence';
 
-CREATE OR REPLACE FUNCTION idgen_internal.column_sequence(target pg_attribute) RETURNS regclass
+-- The text of a regclass would lack the schema of a temporary sequence.
+CREATE OR REPLACE FUNCTION idgen_internal.sequence_name(sequence regclass) RETURNS text
+    LANGUAGE sql STABLE STRICT PARALLEL SAFE
+    RETURN (SELECT format('%s.%I', relnamespace::regnamespace, relname)
+            FROM pg_catalog.pg_class WHERE oid = sequence);
+COMMENT ON FUNCTION idgen_internal.sequence_name IS 'a sequence''s name as a generator';
+
+CREATE OR REPLACE FUNCTION idgen_internal.require_drawable(sequence regclass) RETURNS void
+    AS 'MODULE_PATHNAME', 'idgen_require_drawable' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION idgen_internal.require_drawable IS 'refuse what segment_nextval would';
+
+CREATE OR REPLACE FUNCTION idgen_internal.column_sequence(
+    target pg_attribute, OUT sequence regclass, OUT is_on_segments boolean)
     LANGUAGE plpgsql STABLE PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off AS $$
 DECLARE
     own_default text := (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef
                          WHERE (adrelid, adnum) = (target.attrelid, target.attnum));
     subject text := format('column %s.%I', target.attrelid::regclass, target.attname);
-    sequence regclass;
+    -- The function and its argument.
+    call text[] := regexp_match(own_default, '^(.*nextval)\(''((?:[^'']|'''')*)''::regclass\)$');
     obstacle text;
 BEGIN
+    is_on_segments := (call[1] || '(regclass)'
+                       = '@extschema@.segment_nextval(regclass)'::regprocedure::text) IS TRUE;
     IF target.attidentity <> '' THEN
         sequence := pg_get_serial_sequence(target.attrelid::regclass::text, target.attname);
-    ELSE
-        sequence := replace(
-            substring(own_default FROM '^nextval\(''((?:[^'']|'''')*)''::regclass\)$'),
-            '''''', '''');
+    ELSIF call[1] = 'nextval' OR is_on_segments THEN
+        sequence := replace(call[2], '''''', '''');
     END IF;
     IF sequence IS NULL THEN
         RAISE object_not_in_prerequisite_state USING
@@ -61,7 +74,6 @@ BEGIN
         RAISE feature_not_supported USING
             MESSAGE = format('cannot convert %s', subject), DETAIL = obstacle;
     END IF;
-    RETURN sequence;
 END
 $$;
 COMMENT ON FUNCTION idgen_internal.column_sequence IS 'the sequence that fills a column';

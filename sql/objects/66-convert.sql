@@ -82,8 +82,8 @@ END
 $$;
 COMMENT ON FUNCTION idgen_internal.plan_advance IS 'statements that move a generator past an ID';
 
-CREATE OR REPLACE FUNCTION idgen_internal.warn_of_conversion(target pg_attribute, sequence regclass)
-    RETURNS void
+CREATE OR REPLACE FUNCTION idgen_internal.warn_of_conversion(
+    target pg_attribute, kind text, sequence regclass) RETURNS void
     LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     others text := (
@@ -95,7 +95,10 @@ DECLARE
           AND NOT (attname = target.attname
                    AND adrelid IN (SELECT idgen_internal.table_family(target.attrelid::regclass))));
 BEGIN
-    IF others IS NOT NULL THEN
+    IF kind = 'sequence' THEN
+        RAISE WARNING 'inserts into % will no longer set currval() and lastval()',
+            target.attrelid::regclass USING HINT = 'Read the new ID with RETURNING.';
+    ELSIF others IS NOT NULL THEN
         RAISE WARNING 'sequence % also fills %', sequence, others USING HINT =
             'If values must differ across them, convert all to one generator in one transaction.';
     END IF;
@@ -107,31 +110,93 @@ END
 $$;
 COMMENT ON FUNCTION idgen_internal.warn_of_conversion IS 'warn of what a conversion cannot keep';
 
-CREATE OR REPLACE FUNCTION idgen_internal.plan_conversion(
-    target pg_attribute, kind text, name text, warn boolean)
-    RETURNS SETOF text
+CREATE OR REPLACE FUNCTION idgen_internal.highest_in_column(target pg_attribute) RETURNS bigint
     LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE
     SET search_path = pg_catalog, pg_temp SET row_security = off AS $$
 DECLARE
-    sequence regclass := idgen_internal.column_sequence(target);
+    -- This way even a repeatable read sees a partition that was added while it waited for its lock.
+    tables oid[] := idgen_internal.query_as_owner(target.attrelid::regclass, format(
+        'SELECT ARRAY(SELECT idgen_internal.table_family(%s::regclass)::bigint)', target.attrelid));
+BEGIN
+    RETURN (SELECT max(answer[1]) FROM idgen_internal.query_each(
+        tables, format('SELECT ARRAY[max(%I)::bigint] FROM source', target.attname)) answer);
+END
+$$;
+COMMENT ON FUNCTION idgen_internal.highest_in_column IS 'the highest value of an integer column';
+
+-- The column keeps its sequence and its type, which is what frameworks expect to find.
+CREATE OR REPLACE FUNCTION idgen_internal.plan_keeping_sequence(target pg_attribute)
+    RETURNS SETOF text
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    sequence regclass := (idgen_internal.column_sequence(target)).sequence;
+    options pg_sequence := (SELECT s FROM pg_sequence s WHERE seqrelid = sequence);
+    name text := idgen_internal.sequence_name(sequence);
+    draw text := format('%s.segment_nextval(%L::regclass)', '@extschema@', sequence);
+    state record;
+    past bigint;
+BEGIN
+    PERFORM idgen_internal.require_drawable(sequence);
+    EXECUTE format('SELECT last_value, is_called FROM %s', sequence) INTO state;
+    past := greatest(idgen_internal.highest_in_column(target),
+                     state.last_value - (NOT state.is_called)::int);
+    IF past >= options.seqmax THEN
+        RAISE sequence_generator_limit_exceeded USING
+            MESSAGE = format('sequence %s has no room above %s', sequence, past),
+            DETAIL = format('Its MAXVALUE is %s.', options.seqmax);
+    END IF;
+
+    IF target.attidentity <> '' THEN
+        RETURN QUERY SELECT idgen_internal.plan_drop_identity(target, sequence, state.last_value,
+                                                              state.is_called);
+        RETURN QUERY SELECT format('GRANT USAGE ON SEQUENCE %s TO %I', sequence, grantee)
+        FROM idgen_internal.inserting_roles(target, sequence) role,
+             idgen_internal.role_name(role) grantee
+        WHERE grantee <> 'pg_write_all_data' AND role NOT IN (
+            SELECT a.grantee FROM pg_class c,
+                                  aclexplode(coalesce(relacl, acldefault('s', relowner))) a
+            WHERE c.oid = sequence AND privilege_type IN ('USAGE', 'UPDATE'))
+        ORDER BY grantee COLLATE "C";
+    END IF;
+    RETURN NEXT format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s',
+                       target.attrelid::regclass, target.attname, draw);
+    -- Either stamps the sequence, so that a failover before the first insert is noticed.
+    IF idgen_internal.may_advance(sequence) THEN
+        RETURN NEXT format('SELECT idgen_internal.advance(''sequence'', %L, %s, false)',
+                           name, past);
+    ELSE
+        PERFORM idgen_internal.require_passed('sequence', name, past);
+        RETURN NEXT 'SELECT ' || draw;
+    END IF;
+    PERFORM idgen_internal.warn_of_conversion(target, 'sequence', sequence);
+END
+$$;
+COMMENT ON FUNCTION idgen_internal.plan_keeping_sequence IS
+    'the statements of convert_column for segment_nextval';
+
+CREATE OR REPLACE FUNCTION idgen_internal.plan_conversion(
+    target pg_attribute, kind text, name text, warn boolean)
+    RETURNS SETOF text
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    filler record := idgen_internal.column_sequence(target);
+    sequence regclass := filler.sequence;
     options pg_sequence := (SELECT s FROM pg_sequence s WHERE seqrelid = sequence);
     counter regclass := idgen.counter(kind, name);
     state record;
-    tables oid[];
-    stored bigint;
     past bigint;
     needed numeric := 9223372036854775807;
     advance text[];
 BEGIN
     EXECUTE format('SELECT last_value, is_called FROM %s', sequence) INTO state;
-    -- This way even a repeatable read sees a partition that was added while it waited for its lock.
-    tables := idgen_internal.query_as_owner(target.attrelid::regclass, format(
-        'SELECT ARRAY(SELECT idgen_internal.table_family(%s::regclass)::bigint)', target.attrelid));
-    SELECT max(answer[1]) INTO stored FROM idgen_internal.query_each(
-        tables, format('SELECT ARRAY[max(%I)::bigint] FROM source', target.attname)) answer;
-    -- Rows may have been deleted, so all that the sequence has given counts as well.
-    past := greatest(0, stored, CASE WHEN options.seqincrement < 0 THEN options.seqstart
-                                     ELSE state.last_value - (NOT state.is_called)::int END);
+    -- Rows may have been deleted, so all that the sequence has given counts as well, and so does a
+    -- skip that it has yet to make.
+    past := greatest(
+        0, idgen_internal.highest_in_column(target),
+        CASE WHEN options.seqincrement < 0 THEN options.seqstart
+             ELSE state.last_value - (NOT state.is_called)::int END,
+        (SELECT f.past FROM idgen_internal.failover_state(
+            'sequence', idgen_internal.sequence_name(sequence)) f WHERE filler.is_on_segments));
     IF counter IS NULL THEN
         RETURN QUERY SELECT idgen_internal.plan_new_tag(
             target, name, past, greatest(options.seqincrement, 1), state.last_value);
@@ -172,7 +237,7 @@ BEGIN
         CASE kind WHEN 'segment' THEN 'segment_next' ELSE 'snowflake_nextval' END, name);
     -- Last, since a rollback does not undo it.
     RETURN QUERY SELECT unnest(advance);
-    PERFORM idgen_internal.warn_of_conversion(target, sequence);
+    PERFORM idgen_internal.warn_of_conversion(target, kind, sequence);
 END
 $$;
 COMMENT ON FUNCTION idgen_internal.plan_conversion IS 'the statements of convert_column';
@@ -218,10 +283,13 @@ BEGIN
     PERFORM idgen_internal.require_arguments(jsonb_build_object(
         'table_name', table_name, 'column_name', column_name, 'kind', kind, 'dry_run', dry_run));
     kind := lower(btrim(kind) COLLATE "C");
-    IF kind NOT IN ('snowflake', 'segment') THEN
+    IF kind NOT IN ('sequence', 'segment', 'snowflake') THEN
         RAISE invalid_parameter_value USING
             MESSAGE = format('unknown kind of generator: "%s"', idgen_internal.shorten(kind)),
-            HINT = 'The kinds are snowflake and segment.';
+            HINT = 'The kinds are sequence, segment and snowflake.';
+    ELSIF kind = 'sequence' AND generator IS NOT NULL THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'kind sequence takes no generator',
+            DETAIL = 'The column keeps the sequence that it has.';
     ELSIF NOT EXISTS (SELECT FROM pg_class WHERE oid = table_name AND relkind IN ('r', 'p')) THEN
         RAISE wrong_object_type USING MESSAGE = format('%s is not a table', table_name);
     ELSIF NOT idgen_internal.owns(table_name) THEN
@@ -236,7 +304,7 @@ BEGIN
     IF kind = 'snowflake' THEN
         generator := coalesce(generator, 'default');
         PERFORM @extschema@.snowflake_layout(generator);  -- refuses one that does not exist
-    ELSIF generator IS NULL THEN
+    ELSIF kind = 'segment' AND generator IS NULL THEN
         -- A second run should hear that, not of the tag.
         PERFORM idgen_internal.column_sequence(target);
         generator := (SELECT relname FROM pg_class WHERE oid = table_name) || '.' || target.attname;
@@ -249,7 +317,10 @@ BEGIN
 
     RETURN NEXT locking || ';';
     FOREACH statement IN ARRAY ARRAY(
-        SELECT idgen_internal.plan_conversion(target, kind, generator, dry_run))
+        SELECT idgen_internal.plan_keeping_sequence(target) WHERE kind = 'sequence'
+        UNION ALL
+        SELECT idgen_internal.plan_conversion(target, kind, generator, dry_run)
+        WHERE kind <> 'sequence')
     LOOP
         IF NOT dry_run THEN
             EXECUTE statement;
@@ -259,4 +330,4 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION idgen.convert_column IS
-    'move a serial or identity column to a Snowflake or segment default; returns the statements';
+    'move a serial or identity column to segments or Snowflake; returns the statements';

@@ -3,6 +3,7 @@
 #include "catalog/column_defaults.h"
 #include "generator/binding.h"
 #include "generator/reservation.h"
+#include "generator/status.h"
 #include "kinds/segment/kind.h"
 
 namespace idgen {
@@ -88,6 +89,22 @@ void SequenceTag::look_again() {
     }
     // A setval() that writes no WAL could go unnoticed, so then the ring holds nothing in reserve.
     rules.max_step = seen.is_watched() ? max_step : 1;
+}
+
+IDGEN_FUNCTION(idgen_require_drawable) {
+    const ObjectName object{Kind::kSequence, {}, PG_GETARG_OID(0)};
+    const Oid sequence = lock_to_inspect(object);
+    if (!OidIsValid(sequence)) {
+        report_missing(object);
+    }
+    if (const char* obstacle = find_obstacle(sequence_options(sequence))) {
+        refuse(object, obstacle);
+    }
+    if (may_see_position(sequence) && read_counter(sequence).last_value < 0) {
+        refuse(object, "Its next value is negative.");
+    }
+    UnlockRelationOid(sequence, AccessShareLock);
+    PG_RETURN_VOID();
 }
 
 // The sequences that a default names, and the others that we have drawn from.
