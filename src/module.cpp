@@ -5,6 +5,7 @@
 #include "kinds/snowflake/kind.h"
 #include "node/node.h"
 #include "server/pg.h"
+#include "server/steady_clock.h"
 
 extern "C" {
 PG_MODULE_MAGIC;
@@ -16,6 +17,7 @@ PGDLLEXPORT void _PG_init() {
     idgen::define_skip_setting();
     idgen::define_slot_setting();
     idgen::define_node_settings();
+    idgen::define_clock_settings();
     idgen::reserve_setting_prefix("idgen");
 }
 }

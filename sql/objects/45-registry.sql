@@ -90,11 +90,12 @@ CREATE OR REPLACE FUNCTION idgen.registry_read(
         SELECT r.*, ((r.pid, r.session) IN (TABLE sessions)) IS TRUE AS is_live
         FROM idgen.node_records r
     )
-    SELECT extract(epoch FROM statement_timestamp()) * 1000000, r.node, r.version,
+    SELECT extract(epoch FROM hub.now) * 1000000, r.node, r.version,
            extract(epoch FROM r.written_at) * 1000000, r.is_live, r.name, r.assignment, r.holder,
            r.place, extract(epoch FROM r.last_report) * 1000000,
            extract(epoch FROM r.steady_since) * 1000000, extract(epoch FROM r.horizon) * 1000000
-    FROM (SELECT) one LEFT JOIN records r ON own IS NULL OR r.is_live OR r.node = own
+    FROM idgen_internal.steady_clock() hub
+    LEFT JOIN records r ON own IS NULL OR r.is_live OR r.node = own
     ORDER BY r.node
 $$;
 COMMENT ON FUNCTION idgen.registry_read IS
@@ -117,7 +118,8 @@ DECLARE
         number, name, assignment, idgen_internal.registry_time(last_report),
         idgen_internal.registry_time(horizon),
         holder, place, idgen_internal.registry_time(steady_since), coalesce(seen_version, 0) + 1,
-        statement_timestamp(), CASE WHEN session IS NOT NULL THEN pg_backend_pid() END, session);
+        (idgen_internal.steady_clock()).now,
+        CASE WHEN session IS NOT NULL THEN pg_backend_pid() END, session);
 BEGIN
     IF seen_version IS NULL THEN
         INSERT INTO idgen.node_records SELECT fresh.* ON CONFLICT DO NOTHING;

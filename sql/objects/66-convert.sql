@@ -68,7 +68,8 @@ BEGIN
         -- snowflake_advance() would refuse too, but only after the tables were rewritten.
         PERFORM FROM idgen.snowflake_status s
         WHERE s.generator = name AND past > s.mark
-          AND @extschema@.snowflake_timestamp(past, s.layout) > clock_timestamp() + '1 day';
+          AND @extschema@.snowflake_timestamp(past, s.layout)
+              > (idgen_internal.steady_clock()).now + '1 day';
         IF FOUND THEN
             RAISE invalid_parameter_value USING
                 MESSAGE = format('value %s is more than a day ahead of the clock for %s',

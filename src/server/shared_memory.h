@@ -13,7 +13,7 @@ namespace idgen {
 inline constexpr int kSharedLayout = 2;
 
 // The objects of which a server has one.
-enum class Singleton { kUuidClocks, kGenerators, kSources, kRegistry, kCount };
+enum class Singleton { kUuidClocks, kGenerators, kSources, kRegistry, kSteadyClock, kCount };
 
 dsa_area* shared_area();
 

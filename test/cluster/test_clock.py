@@ -13,7 +13,8 @@ SECOND = timedelta(seconds=1)
 
 @pytest.fixture
 def server(new_server):
-    server = new_server(fake_clock=True)
+    # Long steps forward are followed here. For the default, see test_clock_jump.py.
+    server = new_server({"idgen.max_clock_jump": 0}, fake_clock=True)
     for policy in POLICIES:
         server.execute("SELECT snowflake_create(%s, 'tagged', %s)", policy, policy)
     return server

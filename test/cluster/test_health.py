@@ -35,7 +35,7 @@ def test_on_a_standby_as_a_monitoring_role(new_server):
 
 
 def test_as_the_clock_moves(new_server):
-    server = new_server(fake_clock=True)
+    server = new_server({"idgen.max_clock_jump": 0}, fake_clock=True)
     db = server.connect()
     day = 24 * 3600
     # 26 bits of seconds last 776 days.

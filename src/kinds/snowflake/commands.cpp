@@ -5,7 +5,7 @@
 #include "generator/advance.h"
 #include "generator/call_site.h"
 #include "kinds/snowflake/kind.h"
-#include "server/clock.h"
+#include "server/steady_clock.h"
 
 namespace idgen {
 
@@ -13,7 +13,7 @@ IDGEN_FUNCTION(snowflake_create) {
     const Definition definition = definition_from_call(snowflake_kind(), fcinfo);
     const Layout layout = read_snowflake_rules(definition).layout;
     // Only here, and not in the trigger: a dump has to restore at any date.
-    const Micros now = wall_clock();
+    const Micros now = steady_clock();
     if (now < layout.epoch) {
         definition.refuse("layout", psprintf("It has not begun: its epoch is %s.",
                                              describe_instant(layout.epoch)));

@@ -7,8 +7,8 @@
 #include "kinds/snowflake/layouts.h"
 #include "kinds/snowflake/snowflake.h"
 #include "node/node.h"
-#include "server/clock.h"
 #include "server/random.h"
+#include "server/steady_clock.h"
 #include "server/wait.h"
 
 namespace idgen {
@@ -36,7 +36,7 @@ NodeLease fitting_lease(const Snowflake& generator) {
         ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
                 errmsg("the layout of %s has not begun", describe(generator.object)),
                 errdetail("Its epoch is %s, and the clock reads %s.",
-                          describe_instant(layout.epoch), describe_instant(wall_clock())));
+                          describe_instant(layout.epoch), describe_instant(steady_clock())));
     }
     ereport(ERROR, errcode(ERRCODE_SEQUENCE_GENERATOR_LIMIT_EXCEEDED),
             errmsg("the time field of %s has run out", describe(generator.object)),
@@ -74,16 +74,19 @@ SnowflakeClaim claim_id(Snowflake& generator) {
     for (;;) {
         const NodeLease lease = fitting_lease(generator);
         const std::uint64_t random = random_u64();
-        Micros now = 0;
-        const SnowflakeClaim claim = with_lock(state, [&] {
-            now = wall_clock();
-            return ClockPolicy(state.supply, state.snowflake, generator.rules, now)
+        SteadyReading clock;
+        SnowflakeClaim claim = with_lock(state, [&] {
+            clock = read_steady_clock();
+            return ClockPolicy(state.supply, state.snowflake, generator.rules, clock.now)
                 .claim(lease, random);
         });
 
         switch (claim.status) {
             case SnowflakeClaim::kClaimed:
                 if (note_node_time(lease.number, claim.time)) {
+                    // The fast path reads the wall clock.
+                    claim.window.from += clock.jump;
+                    claim.window.until += clock.jump;
                     return claim;
                 }
                 break;
@@ -94,7 +97,7 @@ SnowflakeClaim claim_id(Snowflake& generator) {
                 extend_node_lease(claim.time);
                 break;
             case SnowflakeClaim::kClockBehind:
-                refuse_unless_waiting_helps(generator, claim.time, now,
+                refuse_unless_waiting_helps(generator, claim.time, clock.now,
                                             waiting_since ? monotonic_clock() - *waiting_since : 0);
                 [[fallthrough]];
             case SnowflakeClaim::kDrifted:
@@ -102,7 +105,7 @@ SnowflakeClaim claim_id(Snowflake& generator) {
                     waiting_since = monotonic_clock();
                     with_lock(state, [&] { ++state.snowflake.waits; });
                 }
-                nap(WaitFor::kClock, std::min(claim.time - now, kLongestNap));
+                nap(WaitFor::kClock, std::min(claim.time - clock.now, kLongestNap));
                 break;
             case SnowflakeClaim::kNotBegun:
             case SnowflakeClaim::kExpired:

@@ -7,7 +7,7 @@
 #include "generator/reservation.h"
 #include "kinds/snowflake/layouts.h"
 #include "kinds/snowflake/snowflake.h"
-#include "server/clock.h"
+#include "server/steady_clock.h"
 
 namespace idgen {
 namespace {
@@ -56,7 +56,7 @@ class SnowflakeKind final : public GeneratorKind {
     // What the earlier rules reserved must not look like a step of the clock after a restart.
     void accept(Definition& definition, const Definition* earlier, Oid counter) const override {
         const SnowflakeRules rules = read_snowflake_rules(definition);
-        const Tick clock = rules.layout.tick_at(wall_clock());
+        const Tick clock = rules.layout.tick_at(steady_clock());
         const Id mark = read_counter(counter).value();
         if (earlier != nullptr && looks_like_clock_rollback(rules, mark, clock) &&
             !looks_like_clock_rollback(read_snowflake_rules(*earlier), mark, clock)) {
@@ -73,6 +73,8 @@ class SnowflakeKind final : public GeneratorKind {
                                               : definition.duration("failover_gap", kCentury));
     }
 
+    [[nodiscard]] Micros time_of_day() const override { return steady_clock(); }
+
     // The mark is above the next ID, so only a draw tells.
     [[nodiscard]] Id passed_id(std::string_view name) const override {
         return draw_snowflake(find_generator({id, name}));
@@ -87,7 +89,7 @@ class SnowflakeKind final : public GeneratorKind {
     [[nodiscard]] SkipTarget skip_target(const Definition& definition, Id counter,
                                          SkipRequest request) const override {
         const Layout layout = read_snowflake_rules(definition).layout;
-        const Micros now = wall_clock();
+        const Micros now = steady_clock();
         if (now >= layout.expiry()) {
             return {};
         }

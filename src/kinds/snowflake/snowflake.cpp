@@ -3,7 +3,7 @@
 #include "core/snowflake/mark.h"
 #include "generator/reservation.h"
 #include "kinds/snowflake/kind.h"
-#include "server/clock.h"
+#include "server/steady_clock.h"
 
 namespace idgen {
 namespace {
@@ -19,7 +19,7 @@ void check_target(const Snowflake& generator, Id past, bool force) {
                 errhint("%s.", kLayoutHint));
     }
     const Micros time = layout.start_of(layout.time.get(past));
-    if (!force && time > wall_clock() + kDay) {
+    if (!force && time > steady_clock() + kDay) {
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("ID %lld is more than a day ahead of the clock for %s",
                        static_cast<long long>(past), describe(generator.object)),
@@ -43,7 +43,7 @@ void Snowflake::move_past(Id past, bool force) {
         check_target(*this, past, force);
     }
     const Id reserved = with_lock(*state, [&] {
-        ClockPolicy(state->supply, state->snowflake, rules, wall_clock()).skip_past(past);
+        ClockPolicy(state->supply, state->snowflake, rules, steady_clock()).skip_past(past);
         return state->supply.reserved;
     });
     if (past > reserved) {
@@ -52,7 +52,7 @@ void Snowflake::move_past(Id past, bool force) {
 }
 
 void Snowflake::move_mark(Id needed) {
-    const Micros now = wall_clock();
+    const Micros now = steady_clock();
     const std::optional<Mark> mark = with_lock(
         *state, [&] { return plan_mark(state->supply, state->snowflake, rules, needed, now); });
     if (mark) {

@@ -5,7 +5,7 @@
 #include "generator/catalog.h"
 #include "kinds/snowflake/kind.h"
 #include "node/node.h"
-#include "server/clock.h"
+#include "server/steady_clock.h"
 
 namespace idgen {
 
@@ -33,7 +33,7 @@ IDGEN_FUNCTION(idgen_snowflake_state) {
     Column waits;
     Column fill;
     if (const auto counter = counter_status(object)) {
-        const Micros now = wall_clock();
+        const Micros now = steady_clock();
         SnowflakeState state;
         Id cursor = counter->value;
         Tick ticks = 0;

@@ -1,7 +1,7 @@
 #include "remote/registry/shared.h"
 
-#include "server/clock.h"
 #include "server/shared_memory.h"
+#include "server/steady_clock.h"
 
 namespace idgen::registry {
 
@@ -22,7 +22,7 @@ Shared& shared() {
 ClockReading read_clocks() {
     for (;;) {
         const Micros before = monotonic_clock();
-        const ClockReading reading{wall_clock(), monotonic_clock()};
+        const ClockReading reading{steady_clock(), monotonic_clock()};
         if (reading.monotonic - before < kSmallestStep / 10) {
             return reading;
         }
