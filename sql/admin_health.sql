@@ -73,10 +73,7 @@ DROP FUNCTION idgen.skip_ahead(int, text);
 -- Logical replication
 SET client_min_messages = error;
 CREATE PUBLICATION regress_none;
-CREATE PUBLICATION regress_tags FOR TABLE idgen.segments;
-CREATE PUBLICATION regress_all FOR ALL TABLES;
 TABLE idgen.health;
-DROP PUBLICATION regress_tags, regress_all;
 SET idgen.node_id = 0;
 TABLE idgen.health;
 DROP PUBLICATION regress_none;

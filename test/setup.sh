@@ -9,7 +9,7 @@ test_packages=(
     git libgtest-dev librapidcheck-dev clang libclang-rt-dev python3-pytest python3-pytest-xdist
     strace redis-server libhiredis-dev libzookeeper-mt-dev libzookeeper-java
     pgbouncer libpostgresql-jdbc-java python3-sqlalchemy python3-psycopg2 python3-numpy
-    etcd-server etcd-client libcurl4-openssl-dev
+    patroni python3-etcd etcd-server etcd-client libcurl4-openssl-dev
 )
 command -v javac >/dev/null || test_packages+=(default-jdk-headless)
 command -v node >/dev/null || test_packages+=(nodejs)
@@ -18,7 +18,9 @@ lint_packages=(
     git clang-format clang-tidy flake8 mypy shellcheck
     libgtest-dev librapidcheck-dev libhiredis-dev libzookeeper-mt-dev libcurl4-openssl-dev
 )
-declare -A services=([redis-server]=redis-server [pgbouncer]=pgbouncer [etcd-server]=etcd)
+declare -A services=(
+    [redis-server]=redis-server [pgbouncer]=pgbouncer [etcd-server]=etcd [patroni]=patroni
+)
 
 policy=/usr/sbin/policy-rc.d
 no_cluster=/etc/postgresql-common/createcluster.d/pg_idgen-setup.conf
@@ -45,6 +47,15 @@ postgresql_major() {
     echo "$major"
 }
 
+# pglogical is packaged for some versions of PostgreSQL. Its tests are skipped on the others.
+missing_pglogical() {
+    local server
+    server=postgresql-$(postgresql_major)
+    [[ $purpose == test || $purpose == all ]] && ! is_installed "$server-pglogical" || return 0
+    is_installed "$server" || needs_postgresql || return 0
+    apt-cache search --names-only "^$server-pglogical$" | cut -d ' ' -f 1
+}
+
 # Puts a file in place until this script ends, unless the administrator has one there.
 write_temporarily() {
     local file=$1 mode=$2 text=$3
@@ -58,8 +69,9 @@ apt_get() {
         apt-get -qq -o DPkg::Lock::Timeout=300 -o Dpkg::Use-Pty=0 "$@" </dev/null >&2
 }
 
+purpose=${1:-}
 wanted=("${server_packages[@]}")
-case ${1:-} in
+case $purpose in
 server) ;;
 test) wanted+=("${test_packages[@]}") ;;
 lint) wanted+=("${lint_packages[@]}") ;;
@@ -76,7 +88,7 @@ missing=()
 for package in $(printf '%s\n' "${wanted[@]}" | sort -u); do
     is_installed "$package" || missing+=("$package")
 done
-[[ ${#missing[@]} -gt 0 ]] || needs_postgresql || exit 0
+[[ ${#missing[@]} -gt 0 || -n $(missing_pglogical) ]] || needs_postgresql || exit 0
 
 as_root=()
 if [[ $EUID -ne 0 ]]; then
@@ -100,6 +112,7 @@ if needs_postgresql; then
         is_installed "$package" || missing+=("$package")
     done
 fi
+mapfile -t -O "${#missing[@]}" missing < <(missing_pglogical)
 if [[ ${#missing[@]} -eq 0 ]]; then
     echo "The pg_config on PATH leads to no server with headers. Set PG_CONFIG." >&2
     exit 1

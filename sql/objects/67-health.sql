@@ -48,12 +48,13 @@ CREATE OR REPLACE FUNCTION idgen_internal.check_snowflake(definition idgen.snowf
     LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     object text := idgen_internal.describe('snowflake', definition.generator);
+    now timestamptz := (idgen_internal.steady_clock()).now;
     state record;
 BEGIN
     state := idgen_internal.snowflake_state(definition);
-    IF state.expires_at < clock_timestamp() + '2 years' THEN
+    IF state.expires_at < now + '2 years' THEN
         RETURN QUERY SELECT
-            CASE WHEN state.expires_at > clock_timestamp() THEN 'warning' ELSE 'error' END, object,
+            CASE WHEN state.expires_at > now THEN 'warning' ELSE 'error' END, object,
             format('its layout ends at %s', state.expires_at),
             'Move its columns to a generator whose layout lasts longer and gives higher IDs.';
     END IF;
@@ -188,26 +189,17 @@ BEGIN ATOMIC
 END;
 COMMENT ON FUNCTION idgen_internal.check_functions IS 'a part of idgen.health';
 
-CREATE OR REPLACE FUNCTION idgen_internal.check_publications() RETURNS SETOF idgen_internal.finding
+CREATE OR REPLACE FUNCTION idgen_internal.check_clock() RETURNS SETOF idgen_internal.finding
     LANGUAGE sql VOLATILE PARALLEL UNSAFE
 BEGIN ATOMIC
-    SELECT 'warning', format('publication %I', p.pubname),
-           'it includes tables of schema idgen, whose rows can stop a subscriber',
-           'Publish a list of tables or schemas that leaves idgen out.'
-    FROM pg_catalog.pg_publication p
-    WHERE CASE WHEN p.puballtables THEN true ELSE EXISTS (
-        SELECT FROM pg_catalog.pg_depend d
-        WHERE (d.refclassid = 'pg_namespace'::regclass AND d.refobjid = 'idgen'::regnamespace
-               OR d.refclassid = 'pg_class'::regclass AND d.refobjid IN (
-                   SELECT oid FROM pg_catalog.pg_class
-                   WHERE relnamespace = 'idgen'::regnamespace AND relkind = 'r'))
-          -- A table or schema is in a publication through an object that depends on both. This
-          -- way of asking locks nothing, and needs no catalog that PostgreSQL 14 lacks.
-          AND (d.classid, d.objid) IN (
-              SELECT classid, objid FROM pg_catalog.pg_depend
-              WHERE (refclassid, refobjid) = ('pg_publication'::regclass, p.oid))) END;
+    SELECT 'warning', 'clock',
+           format('it has jumped %s ahead, and Snowflake IDs have not followed',
+                  date_trunc('second', jump + '0.5 s')),
+           'Correct the clock before the server restarts. '
+           'If it is right, run idgen.acknowledge(''clock'').'
+    FROM idgen_internal.steady_clock() WHERE jump > '0 s';
 END;
-COMMENT ON FUNCTION idgen_internal.check_publications IS 'a part of idgen.health';
+COMMENT ON FUNCTION idgen_internal.check_clock IS 'a part of idgen.health';
 
 CREATE OR REPLACE FUNCTION idgen_internal.check_node() RETURNS SETOF idgen_internal.finding
     LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$

@@ -1,6 +1,7 @@
 #include "generator/commands.h"
 
 #include "catalog/lifecycle.h"
+#include "catalog/replication.h"
 #include "core/ascii.h"
 #include "generator/catalog.h"
 #include "generator/shared_state.h"
@@ -71,15 +72,8 @@ Definition definition_to_change(ObjectName object, const char* verb) {
 void insert_definition(const Definition& definition) {
     const char* catalog = quote_qualified_identifier(kSchema, definition.kind().catalog);
     TupleDesc row_type = catalog_row_type(definition.kind());
-    Oid type = row_type->tdtypeid;
-    Datum row = heap_copy_tuple_as_datum(definition.to_row(row_type), row_type);
-    SPI_connect();
-    const int result = SPI_execute_with_args(psprintf("INSERT INTO %s SELECT ($1).*", catalog), 1,
-                                             &type, &row, nullptr, false, 0);
-    if (result != SPI_OK_INSERT) {
-        elog(ERROR, "SPI_execute_with_args failed: %s", SPI_result_code_string(result));
-    }
-    SPI_finish();
+    insert_own_row(psprintf("INSERT INTO %s SELECT ($1).*", catalog), row_type->tdtypeid,
+                   heap_copy_tuple_as_datum(definition.to_row(row_type), row_type));
 }
 
 }  // namespace

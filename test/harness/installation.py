@@ -58,6 +58,17 @@ class Installation:
     def extension_directories(self) -> list[Path]:
         return [self.directory("pkglibdir"), self.directory("sharedir") / "extension"]
 
+    def add_system_extension(self, name: str) -> None:
+        """Another extension, whose package may have been installed after this copy was made."""
+        with locked(self.home / "lock"):
+            for target in self.extension_directories() if self.destdir else ():
+                source = Path("/", target.relative_to(Path(self.destdir or "").resolve()))
+                for file in source.glob(f"{name}*"):
+                    if not (target / file.name).exists():
+                        shutil.copy(file, target)
+        if not (self.directory("sharedir") / f"extension/{name}.control").exists():
+            raise Unavailable(f"{name} is not installed for this PostgreSQL {self.major}")
+
     def remove_extension(self) -> None:
         for directory in self.extension_directories():
             for file in directory.glob("pg_idgen*"):

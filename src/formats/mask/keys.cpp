@@ -1,5 +1,6 @@
 // Creating, dropping, sharing and listing masking keys.
 #include "catalog/lifecycle.h"
+#include "catalog/replication.h"
 #include "formats/mask/key_table.h"
 #include "server/datum.h"
 
@@ -78,6 +79,7 @@ IDGEN_FUNCTION(idgen_key_create) {
     if (!OidIsValid(table)) {
         PG_RETURN_VOID();
     }
+    warn_if_published(key, table);
     if (PG_ARGISNULL(kSecret)) {
         store_random_secret(key, table);
     } else {

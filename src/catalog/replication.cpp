@@ -1,0 +1,101 @@
+#include "catalog/replication.h"
+
+#include "server/datum.h"
+
+namespace idgen {
+namespace {
+
+bool is_inserting_own_row = false;
+
+// A subscription sets an origin, both for its first copy of a table and for later changes, and so
+// does pglogical. A restore with session_replication_role = replica does not.
+bool is_applying_changes() {
+    return DatumGetBool(OidFunctionCall0(F_PG_REPLICATION_ORIGIN_SESSION_IS_SETUP));
+}
+
+// Only a superuser may query pglogical's catalogs, and health is for everybody. A plain scan needs
+// no right, and runs nobody's code.
+void add_pglogical_members(const ResultSet& result, const char* catalog, const char* column_name) {
+    const Oid table = get_relname_relid(catalog, get_namespace_oid("pglogical", true));
+    const AttrNumber column = get_attnum(table, column_name);
+    if (get_rel_relkind(table) != RELKIND_RELATION || get_atttype(table, column) != REGCLASSOID) {
+        return;
+    }
+    Relation members = table_open(table, AccessShareLock);
+    SysScanDesc scan =
+        systable_beginscan(members, InvalidOid, false, GetActiveSnapshot(), 0, nullptr);
+    while (HeapTuple row = systable_getnext(scan)) {
+        bool is_null = false;
+        const Datum relation = heap_getattr(row, column, RelationGetDescr(members), &is_null);
+        result.add({is_null ? Column() : Column(relation), text_datum("pglogical")});
+    }
+    systable_endscan(scan);
+    table_close(members, AccessShareLock);
+}
+
+}  // namespace
+
+void insert_own_row(const char* command, Oid type, Datum row) {
+    SPI_connect();
+    is_inserting_own_row = true;
+    PG_TRY();
+    {
+        const int result = SPI_execute_with_args(command, 1, &type, &row, nullptr, false, 0);
+        if (result != SPI_OK_INSERT) {
+            elog(ERROR, "SPI_execute_with_args failed: %s", SPI_result_code_string(result));
+        }
+    }
+    PG_FINALLY();
+    { is_inserting_own_row = false; }
+    PG_END_TRY();
+    SPI_finish();
+}
+
+void warn_if_published(ObjectName key, Oid table) {
+    // The catalog of 1.0 cannot tell.
+    if (!OidIsValid(get_namespace_oid(kInternalSchema, true))) {
+        return;
+    }
+    Oid type = OIDOID;
+    Datum argument = ObjectIdGetDatum(table);
+    SPI_connect();
+    SPI_execute_with_args(
+        "SELECT sender FROM idgen_internal.published() WHERE relation OPERATOR(pg_catalog.=) $1", 1,
+        &type, &argument, nullptr, false, 0);
+    for (uint64 i = 0; i < SPI_processed; ++i) {
+        ereport(
+            WARNING,
+            errmsg("%s sends the secret of %s to its subscribers",
+                   SPI_getvalue(SPI_tuptable->vals[i], SPI_tuptable->tupdesc, 1), describe(key)),
+            errdetail("A subscriber that lacks the key stops until it is created there."),
+            errhint("Publish a list of tables or schemas that leaves idgen out."),
+            // The statement may hold the secret.
+            errhidestmt(true), errhidecontext(true));
+    }
+    SPI_finish();
+}
+
+IDGEN_FUNCTION(idgen_ignore_replicated) {
+    const auto* event = reinterpret_cast<const TriggerData*>(fcinfo->context);
+    if (!CALLED_AS_TRIGGER(fcinfo) || !TRIGGER_FIRED_BEFORE(event->tg_event) ||
+        !TRIGGER_FIRED_FOR_ROW(event->tg_event)) {
+        ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
+                errmsg("function must be fired before each row"));
+    }
+    if (!is_inserting_own_row && is_applying_changes()) {
+        return PointerGetDatum(nullptr);
+    }
+    return PointerGetDatum(TRIGGER_FIRED_BY_UPDATE(event->tg_event) ? event->tg_newtuple
+                                                                    : event->tg_trigtuple);
+}
+
+IDGEN_FUNCTION(idgen_pglogical_members) {
+    const ResultSet result(fcinfo);
+    if (OidIsValid(get_extension_oid("pglogical", true))) {
+        add_pglogical_members(result, "replication_set_table", "set_reloid");
+        add_pglogical_members(result, "replication_set_seq", "set_seqoid");
+    }
+    return 0;
+}
+
+}  // namespace idgen
