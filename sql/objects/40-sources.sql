@@ -24,8 +24,17 @@ CREATE FOREIGN DATA WRAPPER idgen_postgres VALIDATOR idgen_internal.postgres_val
 COMMENT ON FOREIGN DATA WRAPPER idgen_postgres IS
     'another PostgreSQL server as a source of ranges for segment tags';
 
+CREATE OR REPLACE FUNCTION idgen_internal.etcd_validator(options text[], catalog oid) RETURNS void
+    AS 'MODULE_PATHNAME', 'idgen_etcd_validator' LANGUAGE c STABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION idgen_internal.etcd_validator IS 'check the options of an etcd source';
+
+-- once 1.1 {
+CREATE FOREIGN DATA WRAPPER idgen_etcd VALIDATOR idgen_internal.etcd_validator;
+-- }
+COMMENT ON FOREIGN DATA WRAPPER idgen_etcd IS 'etcd as a source of ranges for segment tags';
+
 CREATE OR REPLACE FUNCTION idgen.source_init(tag text, past bigint = 0) RETURNS void
     AS 'MODULE_PATHNAME', 'idgen_source_init' LANGUAGE c VOLATILE PARALLEL UNSAFE;
 COMMENT ON FUNCTION idgen.source_init IS
-    'create the Redis key of a segment tag, or move it forward';
+    'create the Redis or etcd key of a segment tag, or move it forward';
 

@@ -38,15 +38,17 @@ class ProviderTable {
         return nullptr;
     }
 
-    // "a or b", for a message. It leaves out the providers for which `word_for` gives nullptr.
+    // "a, b or c", for a message. It leaves out the providers for which `word_for` gives nullptr.
     static const char* list(const char* (*word_for)(const Provider&)) {
-        const char* words = "";
+        const char* others = nullptr;
+        const char* last = nullptr;
         for (const Row* row = first_; row != nullptr; row = row->next_) {
             if (const char* word = word_for(row->provider_)) {
-                words = words[0] == '\0' ? word : psprintf("%s or %s", words, word);
+                others = others == nullptr ? last : psprintf("%s, %s", others, last);
+                last = word;
             }
         }
-        return words;
+        return others != nullptr ? psprintf("%s or %s", others, last) : last != nullptr ? last : "";
     }
 
   private:

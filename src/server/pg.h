@@ -58,6 +58,7 @@ extern "C" {
 #include "commands/extension.h"
 #include "commands/sequence.h"
 #include "commands/trigger.h"
+#include "common/base64.h"
 #include "common/hashfn.h"
 #include "common/int.h"
 #include "executor/spi.h"
@@ -108,6 +109,7 @@ extern "C" {
 #include "utils/guc_tables.h"
 #include "utils/hsearch.h"
 #include "utils/inval.h"
+#include "utils/json.h"
 #include "utils/jsonb.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -156,6 +158,9 @@ extern "C" {
 #endif
 
 namespace idgen {
+
+// What pg_b64_encode() reads and pg_b64_decode() writes.
+using Base64Byte = std::conditional_t<PG_VERSION_NUM >= 180000, uint8, char>;
 
 inline bool owns_relation(Oid relation, Oid role) {
 #if PG_VERSION_NUM >= 160000

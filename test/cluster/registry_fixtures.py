@@ -9,6 +9,7 @@ import psycopg
 import pytest
 
 from harness import Installation, Server, system, wait_until
+from harness.etcd import has_etcd_module
 from harness.registry import KINDS, Registry, worker_pid
 from harness.zookeeper import has_zookeeper_module
 
@@ -42,6 +43,8 @@ def cluster(
 ) -> Iterator[Cluster]:
     if request.param == "zookeeper" and not has_zookeeper_module(installation):
         pytest.skip("this PostgreSQL's compiler has no libzookeeper_mt")
+    if request.param == "etcd" and not has_etcd_module(installation):
+        pytest.skip("this PostgreSQL's compiler has no libcurl")
     registry = service_of(request.param)
     yield Cluster(registry, new_server)
     registry.revive()

@@ -1,4 +1,4 @@
-"""Taking, keeping and losing node numbers, in ZooKeeper and on a hub."""
+"""Taking, keeping and losing node numbers, in ZooKeeper, in etcd and on a hub."""
 
 import re
 import shutil

@@ -14,9 +14,10 @@ from harness import ROOT, install, manual, raises_sqlstate, wait_until
 from harness.fleet import RedisRoute, count_duplicates, draw_through_faults
 from harness.redis_server import DURABLE, Redis, has_redis_module
 from harness.resolver import use_test_names
+from source_fixtures import (
+    MAX, WORKER, add_source, add_tag, draw, set_timeout, status, wait_until_blocked,
+)
 
-MAX = 2**63 - 1
-WORKER = "SELECT pid FROM pg_stat_activity WHERE backend_type = 'pg_idgen sources'"
 PASSWORD = "s3cret-w0rd"
 
 
@@ -31,35 +32,6 @@ def new_redis(installation):
 @pytest.fixture
 def redis(new_redis):
     return new_redis()
-
-
-def add_source(db, redis, name="r", options="timeout '60s'"):
-    wrapper = "FOREIGN DATA WRAPPER idgen_redis"
-    db.execute(f"CREATE SERVER {name} {wrapper} OPTIONS ({redis.options}, {options})")
-
-
-def add_tag(db, redis, tag="t", source="r", options="step => 100, max_step => 100", key=0):
-    db.execute(f"SELECT segment_create(%s, source => %s, {options})", (tag, source))
-    if key is not None:
-        redis.command("SET", f"idgen:{tag}", key)
-
-
-def set_timeout(db, timeout, source="r"):
-    db.execute(f"ALTER SERVER {source} OPTIONS (SET timeout '{timeout}')")
-
-
-def draw(db, count=1, tag="t"):
-    return db.column("SELECT segment_batch(%s, %s)", tag, count)
-
-
-def status(db, column, tag="t"):
-    return db.value(f"SELECT {column} FROM idgen.segment_status WHERE biz_tag = %s", tag)
-
-
-def wait_until_blocked(db, session):
-    query = "SELECT wait_event_type = 'Extension' FROM pg_stat_activity WHERE pid = %s"
-    pid = session.pid
-    wait_until(lambda: db.value(query, pid), "the draw to wait")
 
 
 def test_the_manual(server, new_redis):
@@ -87,73 +59,6 @@ def test_the_url_shorteners_of_the_manual_on_redis(server, db, redis):
     assert db.value("SELECT id FROM pages") == 7002
 
 
-def test_the_next_range_comes_ahead_of_need(db, redis):
-    add_source(db, redis)
-    add_tag(db, redis)
-    assert draw(db, 9) == list(range(1, 10))
-    assert redis.command("GET", "idgen:t") == "100"
-    assert draw(db) == [10]
-    wait_until(lambda: status(db, "next_first") == 101)
-    assert (status(db, "max_id"), status(db, "ids_left")) == (200, 190)
-    assert (status(db, "source"), status(db, "source_error")) == ("r", None)
-
-
-def test_values_above_two_to_the_53_are_exact(db, redis):
-    add_source(db, redis)
-    add_tag(db, redis, key=201605131024011014)
-    assert draw(db, 250) == list(range(201605131024011015, 201605131024011265))
-
-
-@pytest.mark.parametrize("remainder, first", [(0, 3003), (1, 3001), (2, 3002)])
-def test_a_tag_keeps_its_residue(db, redis, remainder, first):
-    add_source(db, redis)
-    add_tag(db, redis, options=f"step => 7, delta => 3, remainder => {remainder}", key=3000)
-    assert draw(db, 50) == list(range(first, first + 150, 3))
-
-
-@pytest.mark.parametrize("limit", [1000, MAX])
-def test_the_last_ids_are_given_and_no_more(db, redis, limit):
-    add_source(db, redis)
-    for tag, key in {"t": limit - 150, "late": limit}.items():
-        add_tag(db, redis, tag, options=f"step => 100, max_value => {limit}", key=key)
-    assert draw(db, 150) == list(range(limit - 149, limit + 1))
-    for tag in ("t", "late"):
-        with raises_sqlstate("2200H", str(limit)):
-            draw(db, tag=tag)
-        assert redis.command("GET", f"idgen:{tag}") == str(limit)
-
-
-def test_a_missing_key_is_never_made_by_a_draw(db, redis):
-    add_source(db, redis)
-    add_tag(db, redis, key=None)
-    with raises_sqlstate("55000", 'key "idgen:t" does not exist') as error:
-        draw(db)
-    assert "idgen.source_init('t'" in error.hint
-    assert redis.command("DBSIZE") == "0"
-    assert "does not exist" in status(db, "source_error")
-
-    # As another server's source_init() would: the refusal must not linger.
-    redis.command("SET", "idgen:t", 41)
-    assert draw(db) == [42]
-    assert status(db, "source_error") is None
-
-
-def test_a_key_that_fell_behind_is_refused_and_left_alone(db, redis):
-    add_source(db, redis)
-    add_tag(db, redis, options="step => 100, max_step => 100", key=500)
-    assert draw(db) == [501]
-    redis.command("SET", "idgen:t", 599)
-    assert draw(db, 99)[-1] == 600
-    for _ in range(3):
-        with raises_sqlstate("55000", "is at 599, but this server has come to 600") as error:
-            draw(db)
-    assert "source_init" in error.hint
-    assert redis.command("GET", "idgen:t") == "599"
-    db.execute("SELECT idgen.source_init('t')")
-    assert status(db, "source_error") is None
-    assert draw(db) == [601]
-
-
 def test_source_init_only_moves_forward(db, redis):
     add_source(db, redis, options="db '3', key_prefix 'é/'")
     tag = "a b'\"%s\n订单"
@@ -174,55 +79,6 @@ def test_a_key_that_holds_no_bigint(db, redis, value):
         with raises_sqlstate("55000", "does not hold a bigint"):
             db.execute(query)
     assert value is None or redis.command("GET", "idgen:t") == value
-
-
-def test_an_advance_past_the_key_leads_to_source_init(db, redis):
-    add_source(db, redis)
-    add_tag(db, redis)
-    draw(db, 10)
-    wait_until(lambda: status(db, "next_first"))
-    db.execute("SELECT segment_advance('t', 150)")
-    assert draw(db) == [151]
-    db.execute("SELECT segment_advance('t', 5000)")
-    with raises_sqlstate("55000", "source_init"):
-        draw(db)
-    db.execute("SELECT idgen.source_init('t')")
-    assert draw(db) == [5001]
-
-
-@pytest.mark.parametrize("begin, end", [(Redis.kill, Redis.start), (Redis.freeze, Redis.thaw)])
-def test_an_outage(db, redis, begin, end):
-    add_source(db, redis)
-    add_tag(db, redis)
-    draw(db, 10)
-    wait_until(lambda: status(db, "next_first"))
-    begin(redis)
-    set_timeout(db, "300ms")
-    assert draw(db, 190) == list(range(11, 201))
-    with raises_sqlstate("08001", 'source "r": '):
-        draw(db)
-    assert status(db, "source_error").startswith('source "r": ')
-    end(redis)
-    wait_until(lambda: status(db, "source_error") is None, "the worker to retry by itself")
-    assert draw(db)[0] > 200
-
-
-def test_a_wait_can_be_cancelled_and_holds_no_reservation_lock(server, db, redis):
-    add_source(db, redis)
-    add_tag(db, redis)
-    redis.freeze()
-    for query in ["SELECT segment_next('t')", "SELECT idgen.source_init('t')"]:
-        with raises_sqlstate("57014"):
-            server.connect(options="-c statement_timeout=200").execute(query)
-    with ThreadPoolExecutor() as pool:
-        victim, waiter = server.connect(), server.connect()
-        killed, waiting = pool.submit(draw, victim), pool.submit(draw, waiter)
-        wait_until_blocked(db, victim)
-        wait_until_blocked(db, waiter)
-        db.execute("SELECT segment_advance('t', 0), pg_terminate_backend(%s)", (victim.pid,))
-        assert killed.exception()
-        redis.thaw()
-        assert waiting.result() == [1]
 
 
 def test_dead_sources_delay_no_other(server, db, new_redis):
@@ -276,22 +132,6 @@ def test_a_name_that_never_resolves_delays_no_other(new_server, redis):
                     draw(db, tag=tag)
                 wait_until(lambda: "could not translate" in status(db, "source_error", tag))
     server.stop()
-
-
-def test_a_terminated_worker_comes_back_for_a_waiter(server, db, redis):
-    add_source(db, redis)
-    add_tag(db, redis)
-    redis.freeze()
-    with ThreadPoolExecutor() as pool:
-        session = server.connect()
-        waiting = pool.submit(draw, session)
-        wait_until_blocked(db, session)
-        (first,) = wait_until(lambda: db.column(WORKER))
-        db.execute("SELECT pg_terminate_backend(%s)", (first,))
-        wait_until(lambda: set(db.column(WORKER)) - {first}, "another worker")
-        redis.thaw()
-        # The first worker's command may yet have been run, which leaves a gap.
-        assert waiting.result() in ([1], [101])
 
 
 def test_the_worker_exits_once_a_failing_tag_is_dropped(new_server, redis):
@@ -457,20 +297,6 @@ def test_a_missing_module_is_named(new_server):
         add_tag(db, redis)
         with raises_sqlstate("0A000", "pg_idgen_redis is not installed"):
             draw(db)
-
-
-def test_a_crash_forgets_no_range_that_was_drawn_from(new_server, redis):
-    server = new_server({"wal_writer_delay": "10s"})
-    db = server.connect()
-    add_source(db, redis)
-    add_tag(db, redis)
-    db.execute("BEGIN")
-    assert draw(db, 105)[-1] == 105
-    server.crash()
-    server.start()
-    redis.command("SET", "idgen:t", 100)
-    with raises_sqlstate("55000", "has come to 200"):
-        draw(server.connect())
 
 
 def test_retries_back_off(db, redis):

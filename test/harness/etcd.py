@@ -96,11 +96,15 @@ class Member:
 class Etcd:
     """Stopped until start(). As a context manager it starts, and is destroyed on the way out."""
 
+    wrapper = "idgen_etcd"
+
     def __init__(self, *arguments: str, size: int = 1, scheme: str = "http") -> None:
         if not shutil.which("etcd") or not shutil.which("etcdctl"):
             raise Failure("an etcd cluster needs the packages etcd-server and etcd-client")
         self.directory = system.scratch_directory()
-        self.arguments = arguments
+        # A lone member has no peer to wait for, and would only start more slowly.
+        haste = ("--heartbeat-interval=10", "--election-timeout=50") if size == 1 else ()
+        self.arguments = (*haste, *arguments)
         self.scheme = scheme
         # What etcdctl needs to be let in, such as --user.
         self.credentials: list[str] = []
@@ -122,6 +126,10 @@ class Etcd:
     def options(self) -> str:
         """For CREATE SERVER."""
         return f"endpoints '{self.endpoints}'"
+
+    @property
+    def is_running(self) -> bool:
+        return all(member.is_running for member in self.members)
 
     def uri(self, path: str) -> str:
         return f"etcd://{self.endpoints}{path}"
@@ -167,6 +175,9 @@ class Etcd:
 
     def get(self, key: str) -> str:
         return self.command("get", "--print-value-only", "--", key)
+
+    def put(self, key: str, value: object) -> None:
+        self.command("put", "--", key, value)
 
     def leader(self) -> Member:
         for report in json.loads(self.command("endpoint", "status", "--write-out=json")):

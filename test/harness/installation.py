@@ -111,7 +111,7 @@ def _from_conda_forge(major: int, suffix: str) -> Installation:
         shutil.rmtree(home, ignore_errors=True)
         compiler = "linux-aarch64" if os.uname().machine == "aarch64" else "linux-64"
         packages = [f"postgresql={major}", f"gxx_{compiler}", f"sysroot_{compiler}=2.17"]
-        packages.append("libhiredis")  # conda-forge has no ZooKeeper client
+        packages += ["libhiredis", "libcurl"]  # conda-forge has no ZooKeeper client
         channel = ["--override-channels", "-c", "conda-forge"]
         run("micromamba", "create", "-q", "-y", "-p", prefix, *channel, *packages)
         (home / "ready").touch()

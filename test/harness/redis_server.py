@@ -22,6 +22,7 @@ class Redis:
     """Stopped until start(). As a context manager it starts, and is destroyed on the way out."""
 
     host = "127.0.0.1"
+    wrapper = "idgen_redis"
 
     def __init__(self, *arguments: str) -> None:
         self.directory = system.scratch_directory()
@@ -85,3 +86,9 @@ class Redis:
     def command(self, *words: object) -> str:
         """The reply as redis-cli prints it. Its options, such as -n, may come first."""
         return system.run("redis-cli", "-h", self.host, "-p", self.port, *words).stdout.strip()
+
+    def get(self, key: str) -> str:
+        return self.command("GET", key)
+
+    def put(self, key: str, value: object) -> None:
+        self.command("SET", key, value)

@@ -1,4 +1,4 @@
-"""Node registries of both kinds behind one interface, and a load that shows any duplicate."""
+"""Node registries of every kind behind one interface, and a load that shows any duplicate."""
 
 import itertools
 import threading
@@ -7,10 +7,11 @@ import time
 import psycopg
 
 from .checks import wait_until
+from .etcd import Etcd
 from .server import Server
 from .zookeeper import ZooKeeper
 
-KINDS = ("hub", "zookeeper")
+KINDS = ("hub", "zookeeper", "etcd")
 WORKER = "pg_idgen registry"
 
 _numbers = itertools.count(1)
@@ -20,7 +21,9 @@ class Registry:
     """A running service, which can hold many registries."""
 
     def __init__(self, kind: str) -> None:
-        self.service: Server | ZooKeeper = Server(tcp=True) if kind == "hub" else ZooKeeper()
+        self.service: Server | ZooKeeper | Etcd = (
+            Server(tcp=True) if kind == "hub" else Etcd() if kind == "etcd" else ZooKeeper()
+        )
         self.service.start()
         if isinstance(self.service, Server):
             self.service.execute("CREATE ROLE member LOGIN")
@@ -28,7 +31,7 @@ class Registry:
     def new_uri(self) -> str:
         """The address of an empty registry."""
         name = f"ids{next(_numbers)}"
-        if isinstance(self.service, ZooKeeper):
+        if not isinstance(self.service, Server):
             return self.service.uri(f"/pg_idgen/{name}")
         self.service.create_database(name, extension=False)
         with self.service.connect(dbname=name) as session:

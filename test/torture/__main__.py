@@ -13,7 +13,7 @@ from harness.system import BUILD, Failure
 from .campaign import Plan, Report, run_campaign
 from .checker import Problem
 from .faults import deck_for
-from .generators import LOCAL, REMOTE, Generator
+from .generators import LOCAL, REGISTERED, REMOTE, Generator
 
 
 def number(variable: str, default: int) -> int:
@@ -24,7 +24,7 @@ def number(variable: str, default: int) -> int:
 
 
 def can_draw(installation: Installation, generator: Generator) -> bool:
-    module = f"pg_idgen_{generator.needs}"
+    module = f"pg_idgen_{generator.needs.split()[0]}"
     if generator.needs == "hub" or any(installation.directory("pkglibdir").glob(f"{module}.*")):
         return True
     print(f"Left out: {generator.name}, since {module} was not built")
@@ -62,7 +62,8 @@ def main() -> int:
     ids, faults = number("IDS", 0), number("FAULTS", 0)
     seconds = number("SECONDS", 3600 if ids or faults else 60)
     installation = install()
-    generators = LOCAL + tuple(one for one in REMOTE if can_draw(installation, one))
+    remote = (*REMOTE, REGISTERED[seed % len(REGISTERED)])
+    generators = LOCAL + tuple(one for one in remote if can_draw(installation, one))
     plan = Plan(seed, generators, deck_for(generators), seconds, ids, faults)
     directory = BUILD / f"torture-{seed}"
     shutil.rmtree(directory, ignore_errors=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 import psycopg
 
 from harness import Installation, Server, scratch_directory, wait_until
+from harness.etcd import Etcd
 from harness.redis_server import Redis
 from harness.zookeeper import ZooKeeper
 
@@ -72,6 +73,11 @@ class Cluster:
         self._services.callback((zookeeper := ZooKeeper()).destroy)
         return zookeeper
 
+    @functools.cached_property
+    def etcd(self) -> Etcd:
+        self._services.callback((etcd := Etcd(size=3)).destroy)
+        return etcd
+
     def socket(self, site: str) -> Path:
         """A link to the server's directory. Like a virtual address, it follows a failover."""
         return self._sockets / site
@@ -86,9 +92,11 @@ class Cluster:
             statements.append(SOURCE.format("hub", "idgen_postgres", options))
         if "redis" in needs:
             statements.append(SOURCE.format("redis", "idgen_redis", self.redis.start().options))
-        if "zookeeper" in needs:
-            registry = self.zookeeper.start().uri("/ids")
-            settings = {**MEMBER_SETTINGS, "idgen.node_registry": registry}
+        if "etcd" in needs:
+            statements.append(SOURCE.format("etcd", "idgen_etcd", self.etcd.start().options))
+        if needs & {"zookeeper", "etcd registry"}:
+            registry = self.zookeeper.start() if "zookeeper" in needs else self.etcd.start()
+            settings = {**MEMBER_SETTINGS, "idgen.node_registry": registry.uri("/ids")}
         statements += [one.create_on_members for one in generators]
         for site in MEMBERS if any(needs) else ():
             identity = {"idgen.node_name": site, "idgen.node_assignment": site.rstrip("12")}

@@ -11,6 +11,7 @@ from typing import Callable, Iterator
 import psycopg
 
 from harness import Server, wait_until
+from harness.etcd import Etcd
 from harness.redis_server import Redis
 from harness.system import send_signal
 from harness.zookeeper import ZooKeeper
@@ -163,7 +164,7 @@ def roll_back_drop(scene: Scene) -> None:
     _change(scene, lambda one: one.drop, False, "ROLLBACK")
 
 
-def _take_down(scene: Scene, service: Redis | ZooKeeper) -> None:
+def _take_down(scene: Scene, service: Redis | ZooKeeper | Etcd) -> None:
     service.kill()
     time.sleep(scene.rng.uniform(0, 0.6))
     if scene.rng.random() < 0.3:
@@ -178,6 +179,20 @@ def kill_redis(scene: Scene) -> None:
 
 def kill_zookeeper(scene: Scene) -> None:
     _take_down(scene, scene.cluster.zookeeper)
+
+
+def kill_etcd(scene: Scene) -> None:
+    _take_down(scene, scene.cluster.etcd)
+
+
+def end_etcd_member(scene: Scene) -> None:
+    """It is killed or frozen for long enough that the others would elect a new leader."""
+    member = scene.rng.choice(scene.cluster.etcd.members)
+    scene.rng.choice([member.kill, member.freeze])()
+    with scene.workload.at_leisure():
+        time.sleep(scene.rng.uniform(0.5, 2))
+        member.thaw()
+        scene.cluster.etcd.start()
 
 
 def _some_member(scene: Scene) -> Server:
@@ -233,6 +248,7 @@ def deck_for(generators: tuple[Generator, ...]) -> tuple[Fault, ...]:
     deck += (end_member, end_member, step_member_clock, terminate_workers) if any(needs) else ()
     deck += (kill_redis,) if "redis" in needs else ()
     deck += (kill_zookeeper,) if "zookeeper" in needs else ()
+    deck += (kill_etcd, end_etcd_member) if "etcd" in needs else ()
     return deck
 
 

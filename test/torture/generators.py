@@ -28,7 +28,7 @@ class Generator:
     create: str = ""
     create_on_members: str = ""
     sites: tuple[str, ...] = PRIMARY
-    needs: str = ""  # on members: redis, hub or zookeeper
+    needs: str = ""  # on members: redis, etcd, hub, zookeeper or etcd registry
     width: int = 8  # bytes
     most: int = 200_000  # IDs in one statement
     may_fail_with: tuple[str, ...] = ()
@@ -108,12 +108,18 @@ REMOTE = (
     tag("redis", needs="redis", create="", sites=MEMBERS, may_fail_with=SOURCE_DOWN, most=50_000,
         create_on_members="SELECT segment_create('redis', step => 50, max_step => 5000, "
                           "source => 'redis'), idgen.source_init('redis')"),
+    tag("etcd", needs="etcd", create="", sites=MEMBERS, may_fail_with=SOURCE_DOWN, most=20_000,
+        create_on_members="SELECT segment_create('etcd', step => 500, max_step => 5000, "
+                          "source => 'etcd'), idgen.source_init('etcd')"),
     # The primary is the hub, and its own clients draw from the same tag.
     tag("hub", needs="hub", sites=PRIMARY + MEMBERS, may_fail_with=SOURCE_DOWN, most=50_000,
         create_on_members="SELECT segment_create('hub', step => 50, max_step => 5000, "
                           "source => 'hub')"),
+)
+# A server has one registry, so a campaign takes one of these.
+REGISTERED = tuple(
     # Without spread, two servers with one number would collide at once.
-    snowflake("zookeeper", needs="zookeeper", create="", sites=MEMBERS,
-              may_fail_with=NO_NODE_NUMBER, most=20_000,
-              create_on_members="SELECT snowflake_create('zookeeper', spread => false)"),
+    snowflake(name, needs=needs, create="", sites=MEMBERS, may_fail_with=NO_NODE_NUMBER,
+              most=20_000, create_on_members=f"SELECT snowflake_create('{name}', spread => false)")
+    for name, needs in [("zookeeper", "zookeeper"), ("etcd", "etcd registry")]
 )

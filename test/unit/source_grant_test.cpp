@@ -12,14 +12,6 @@ Answer from_redis(const SourceOrder& order, Id before, Id after) {
     return parse_key_move(order, std::to_string(before) + " " + std::to_string(after));
 }
 
-// What KeyMove says of the script.
-Id moved(const KeyMove& move, Id key) {
-    if (key < move.lowest || key >= move.limit) {
-        return key;
-    }
-    return key < move.last_whole ? key + move.width : move.limit;
-}
-
 TEST(KeyMove, IsExactAboveTwoToThe53) {
     const SourceOrder order{10, 0, kMaxId, {}};
     const Answer answer = from_redis(order, 201605131024011014, 201605131024011024);
@@ -49,7 +41,7 @@ RC_GTEST_PROP(KeyMove, GivesWhatALocalCounterWould, ()) {
     const SourceOrder order{whole(1), 0, whole(0), {delta, whole(0) % delta}};
     const Id key = whole(0);
 
-    const Answer answer = from_redis(order, key, moved(plan_key_move(order), key));
+    const Answer answer = from_redis(order, key, plan_key_move(order).applied_to(key));
     const auto expected = cut_range(key, order.count, order.residue, order.max_value);
     RC_ASSERT(answer.status == (expected ? Answer::kGranted : Answer::kExhausted));
     RC_ASSERT(!expected || answer.grant.usable_for(order) == expected);

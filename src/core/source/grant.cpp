@@ -25,6 +25,16 @@ KeyMove plan_key_move(const SourceOrder& order) {
     return {std::max<Id>(order.above, 0), width, limit - width, limit};
 }
 
+Answer read_key_move(const SourceOrder& order, Id before, Id after) {
+    if (before < plan_key_move(order).lowest) {
+        return {Answer::kBehind, {}, before};
+    }
+    if (after == before) {
+        return {Answer::kExhausted};
+    }
+    return granted_if_usable(order, {{before + 1, after, 1}, true});
+}
+
 Answer parse_key_move(const SourceOrder& order, std::string_view reply) {
     const std::size_t space = reply.find(' ');
     if (space == std::string_view::npos) {
@@ -35,13 +45,7 @@ Answer parse_key_move(const SourceOrder& order, std::string_view reply) {
     if (!before || !after || *after < *before) {
         return {Answer::kMalformed};
     }
-    if (*before < plan_key_move(order).lowest) {
-        return {Answer::kBehind, {}, *before};
-    }
-    if (*after == *before) {
-        return {Answer::kExhausted};
-    }
-    return granted_if_usable(order, {{*before + 1, *after, 1}, true});
+    return read_key_move(order, *before, *after);
 }
 
 Answer parse_hub_range(const SourceOrder& order, std::string_view first, std::string_view last,

@@ -42,9 +42,16 @@ struct KeyMove {
     std::int64_t width;
     Id last_whole;
     Id limit;
+
+    [[nodiscard]] Id applied_to(Id key) const {
+        return key < lowest || key >= limit ? key : key < last_whole ? key + width : limit;
+    }
 };
 
 KeyMove plan_key_move(const SourceOrder& order);
+
+// What a key that moved from `before` to `after` gives.
+Answer read_key_move(const SourceOrder& order, Id before, Id after);
 
 // `reply` is the key's value before and after, with a space between.
 Answer parse_key_move(const SourceOrder& order, std::string_view reply);

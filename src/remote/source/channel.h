@@ -39,6 +39,8 @@ class Channel {
 
     [[nodiscard]] pgsocket socket() const;  // PGINVALID_SOCKET if it is closed
     [[nodiscard]] int events() const;
+    // When to call resume() even if the socket is not ready, on the monotonic clock.
+    [[nodiscard]] virtual Micros resume_at() const { return INT64_MAX; }
     void close();
     // Closes it after a failure. The next connection begins with another address.
     void abandon();

@@ -39,7 +39,7 @@ struct Link {
     // When it next needs attention, unless its socket calls for it sooner.
     [[nodiscard]] Micros due_at() const {
         if (serving != nullptr) {
-            return since + channel->attempt_timeout();
+            return std::min(since + channel->attempt_timeout(), channel->resume_at());
         }
         if (queue != NIL) {
             return failures > 0 ? since + retry_pause(failures, endpoint.attempt_timeout()) : 0;
@@ -268,7 +268,9 @@ void run_due_links(Micros now) {
         if (link.due_at() > now) {
             continue;
         }
-        if (link.serving != nullptr) {
+        if (link.serving != nullptr && now < link.since + link.channel->attempt_timeout()) {
+            handle_outcome(link, link.channel->resume());
+        } else if (link.serving != nullptr) {
             handle_outcome(link, failure(Outcome::kBroken, 0, "no answer in time"));
         } else if (link.queue != NIL) {
             serve_next(link);

@@ -1,0 +1,2 @@
+etcd_header = curl/curl.h
+etcd_library = curl
