@@ -2,6 +2,7 @@
 #include "generator/assessment.h"
 #include "generator/standbys.h"
 #include "kinds/segment/kind.h"
+#include "kinds/series/kind.h"
 #include "kinds/snowflake/kind.h"
 #include "node/node.h"
 #include "server/pg.h"
@@ -14,6 +15,7 @@ PGDLLEXPORT void _PG_init() {
     idgen::register_kind(idgen::segment_kind());
     idgen::register_kind(idgen::sequence_kind());
     idgen::register_kind(idgen::snowflake_kind());
+    idgen::register_kind(idgen::series_kind());
     idgen::define_skip_setting();
     idgen::define_slot_setting();
     idgen::define_node_settings();

@@ -10,7 +10,8 @@ SET LOCAL search_path = pg_catalog, pg_temp;
 
 CREATE OR REPLACE FUNCTION idgen.counter(kind text, name text) RETURNS regclass
     AS 'MODULE_PATHNAME', 'idgen_counter' LANGUAGE c STABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION idgen.counter IS 'counter of a segment or snowflake, or null if it has none';
+COMMENT ON FUNCTION idgen.counter IS
+    'counter of a segment or snowflake, or table of a series, or null if it has none';
 
 CREATE OR REPLACE FUNCTION idgen_internal.store_definition() RETURNS trigger
     AS 'MODULE_PATHNAME', 'idgen_store_definition' LANGUAGE c VOLATILE PARALLEL UNSAFE;

@@ -9,7 +9,9 @@ FROM (SELECT 'segment' AS kind, biz_tag AS name, counter, description FROM idgen
       SELECT 'sequence', name, counter, obj_description(counter, 'pg_class')
       FROM idgen_internal.sequences() WHERE obstacle IS NULL
       UNION ALL
-      SELECT 'snowflake', generator, counter, description FROM idgen.snowflake_definitions) g
+      SELECT 'snowflake', generator, counter, description FROM idgen.snowflake_definitions
+      UNION ALL
+      SELECT 'series', name, counts, description FROM idgen.series_definitions) g
 LEFT JOIN pg_catalog.pg_class c ON c.oid = g.counter;
 COMMENT ON VIEW idgen.generators IS 'every generator, with its kind, counter and owner';
 -- once 1.1 {

@@ -79,6 +79,7 @@ CREATE OR REPLACE FUNCTION idgen.resync()
 #variable_conflict use_column
 DECLARE
     filled idgen_internal.filled_columns;
+    attached idgen_internal.series_attachments;
     failures text[] := '{}';
     first_state text;
 BEGIN
@@ -120,18 +121,36 @@ BEGIN
         RETURN NEXT;
     END LOOP;
 
+    FOR attached IN
+        SELECT * FROM idgen_internal.series_attachments a WHERE NOT a.is_inherited
+        ORDER BY a.name, a.relation::text COLLATE "C", a.column_name
+    LOOP
+        SELECT 'series', attached.name, attached.relation, attached.column_name
+        INTO kind, name, table_name, column_name;
+        BEGIN
+            past := idgen_internal.resync_series(attached);
+            RETURN NEXT;
+        EXCEPTION WHEN OTHERS THEN
+            first_state := coalesce(first_state, SQLSTATE);
+            failures := failures || format('%s.%s: %s', table_name, quote_ident(column_name),
+                                           SQLERRM);
+        END;
+    END LOOP;
+
     -- A rollback does not undo an advance, so one bad column keeps no other from being safe.
     IF first_state IS NOT NULL THEN
         RAISE USING ERRCODE = first_state,
             MESSAGE = format('could not advance past %s of the columns', cardinality(failures)),
             DETAIL = array_to_string(failures[1:100], E'\n'),
             HINT = 'All the others are done. Correct these and run it again, or advance their '
-                   'generators with segment_advance() or snowflake_advance().';
+                   'generators with segment_advance() or snowflake_advance().'
+                   || CASE WHEN attached.name IS NULL THEN ''
+                           ELSE ' But this error has rolled back the advances of series.' END;
     END IF;
 END
 $$;
 COMMENT ON FUNCTION idgen.resync IS
-    'advance every generator past the values stored in the columns that default to it';
+    'advance every generator past the values stored in the columns that it fills';
 
 CREATE OR REPLACE FUNCTION idgen_internal.skip_target(
     kind text, name text, ids bigint, duration interval, OUT past bigint, OUT exhausts boolean)

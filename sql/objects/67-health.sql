@@ -149,6 +149,7 @@ BEGIN ATOMIC
            CASE WHEN kind = 'key' THEN 'Supply its secret with idgen.key_create().'
                 WHEN fault = 'does not exist'
                     THEN format('Create it with %s_create(), and run idgen.resync().', kind)
+                WHEN kind = 'series' THEN 'Restore its row in idgen.series, or insert one.'
                 ELSE format('Restore its row in idgen.%ss, or insert one.', kind) END
     FROM faults LEFT JOIN pg_catalog.pg_attribute a
         ON classid = 'pg_class'::regclass AND (a.attrelid, a.attnum) = (objid, objsubid)

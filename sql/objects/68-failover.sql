@@ -11,7 +11,8 @@ CREATE OR REPLACE FUNCTION idgen_internal.failover_states(skips_locked boolean)
 BEGIN ATOMIC
     WITH generators AS MATERIALIZED (
         SELECT * FROM idgen.generators
-        WHERE NOT skips_locked OR counter NOT IN (SELECT idgen_internal.locked_counters()))
+        WHERE kind <> 'series'
+          AND (NOT skips_locked OR counter NOT IN (SELECT idgen_internal.locked_counters())))
     SELECT g.kind, g.name, g.counter, s.past, s.is_due, s.can_skip, s.doubts, s.is_beyond_gap
     FROM generators g, idgen_internal.failover_state(g.kind, g.name) s
     WHERE s.doubts IS NOT NULL ORDER BY g.kind, g.name COLLATE "C";
@@ -69,6 +70,8 @@ BEGIN
     PERFORM idgen_internal.require_arguments(jsonb_build_object('what', what));
     CASE lower(btrim(what, E' \t\r\n') COLLATE "C")
     WHEN 'restore' THEN
+        -- First, since a failure further on can take this back.
+        PERFORM idgen_internal.acknowledge_series();
         FOR generator IN
             SELECT s.* FROM idgen_internal.failover_states(false) s,
                             idgen_internal.require_to_advance(s.kind, s.name, s.counter)
@@ -159,7 +162,8 @@ BEGIN
         SELECT e ->> 'kind' AS kind, e ->> 'name' AS name, g.counter,
                idgen_internal.checked_position(e, g.counter, d.layout) AS past
         FROM jsonb_array_elements(positions) e
-        LEFT JOIN idgen.generators g ON (g.kind, g.name) = (e ->> 'kind', e ->> 'name')
+        LEFT JOIN idgen.generators g
+            ON (g.kind, g.name) = (e ->> 'kind', e ->> 'name') AND g.kind <> 'series'
         LEFT JOIN idgen.snowflake_definitions d ON d.counter = g.counter
         ORDER BY 1, e ->> 'name' COLLATE "C", 4
     LOOP

@@ -80,7 +80,9 @@ Datum store_definition(FunctionCallInfo fcinfo) {
         require_fixed_options_kept(definition, *earlier);
     }
     kind.accept(definition, earlier ? &*earlier : nullptr, counter);
-    record_gap(counter, kind.gap(definition), is_restoring());
+    if (kind.has_counter()) {
+        record_gap(counter, kind.gap(definition), is_restoring());
+    }
 
     if (is_update) {
         CommandCounterIncrement();

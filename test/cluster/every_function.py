@@ -32,6 +32,10 @@ TABLES = """
     SELECT idgen.key_create('it');
     CREATE TABLE things (id serial PRIMARY KEY, other bigint DEFAULT snowflake_nextval());
     INSERT INTO things DEFAULT VALUES;
+    SELECT series_create('it', '{YYYY}-{N}', 'year');
+    CREATE TABLE bills (number text);
+    SELECT series_attach('it', 'bills', 'number');
+    INSERT INTO bills DEFAULT VALUES;
     CREATE SEQUENCE numbers;
     CREATE TABLE leaf AS SELECT 'moved' AS biz_tag, 5::bigint AS max_id, 10 AS step"""
 

@@ -1,4 +1,4 @@
-"""A tour: four column defaults, a crash, and IDs that go on rising."""
+"""A tour: four column defaults, a crash, IDs that go on rising, and a series that does not."""
 
 import textwrap
 
@@ -22,6 +22,13 @@ UPDATE = """
     ALTER EXTENSION pg_idgen UPDATE;
     SELECT extversion FROM pg_extension WHERE extname = 'pg_idgen';
 """
+SERIES = """
+    SELECT series_create('invoices', format => 'INV-{YYYY}-{N:4}', period => 'year');
+    CREATE TABLE invoices (tenant text, number text);
+    SELECT series_attach('invoices', 'invoices', 'number', scope_column => 'tenant');
+    INSERT INTO invoices VALUES ('acme'), ('acme'), ('globex') RETURNING *;
+"""
+INVOICE = "INSERT INTO invoices VALUES ('acme') RETURNING number;"
 DECODE = """
     SELECT id, created_at, node, sequence FROM orders, snowflake_decode(id);
     SELECT number, uuid_timestamp(trace), ulid_timestamp(receipt) FROM orders;
@@ -44,6 +51,7 @@ def demo(old_version: str = "") -> None:
             _show(server, f"The extension is updated from {old_version}", UPDATE)
             _show(server, "The same table goes on", INSERT)
         _show(server, "Three of them carry their time", DECODE)
+        _show(server, "A series numbers each tenant's invoices", SERIES)
 
         print("\n== IDs are handed out in a transaction that never commits\n")
         session = server.connect()
@@ -51,6 +59,8 @@ def demo(old_version: str = "") -> None:
         insert = "INSERT INTO orders SELECT FROM generate_series(1, 5000) RETURNING *"
         before = session.rows(insert)[-1]
         print("The last of 5000:", *before)
+        lost_invoice = session.value(INVOICE)
+        print("And an invoice:", lost_invoice)
 
         print("\n== The server crashes, and recovers")
         server.crash()
@@ -60,4 +70,8 @@ def demo(old_version: str = "") -> None:
         if not all(new > old for row in after for new, old in zip(row, before)):
             raise Failure(f"the IDs did not go on rising: {before}, then {after}")
         print("\nIn all four columns, every new ID is above the last one before the crash.")
+        invoice = server.value(INVOICE)
+        if invoice != lost_invoice:
+            raise Failure(f"the series left a hole: {lost_invoice} was lost, then {invoice} came")
+        print(f"A series has no gaps, so the next invoice is {invoice} again.")
     print("The server is stopped and its files are removed.")

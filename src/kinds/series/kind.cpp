@@ -1,0 +1,82 @@
+#include "kinds/series/kind.h"
+
+#include "kinds/series/calendar.h"
+#include "kinds/series/failover.h"
+
+namespace idgen {
+namespace {
+
+bool is_same_period(Datum a, Datum b) {
+    return parse_period(bytes_of(a)) == parse_period(bytes_of(b));
+}
+
+constexpr std::array kOptions = {
+    Option{"format", TEXTOID, nullptr},
+    Option{"period", TEXTOID, nullptr, Option::kNever, is_same_period},
+    Option{"time_zone", TEXTOID, "UTC"},
+    Option{"start", INT8OID, "1", Option::kOnRestore},
+    Option{"description", TEXTOID, nullptr},
+    Option{"lineage", TEXTOID, nullptr},
+};
+
+class SeriesKind final : public GeneratorKind {
+  public:
+    constexpr SeriesKind() : GeneratorKind(Kind::kSeries, "series", kOptions) {}
+
+    void check(const Definition& definition) const override { read_series_rules(definition); }
+
+    void accept(Definition& definition, const Definition* /*earlier*/,
+                Oid /*counts*/) const override {
+        const SeriesRules rules = read_series_rules(definition);
+        definition.set(definition.option("period"), rules.period == Period::kNone
+                                                        ? Column()
+                                                        : text_datum(period_name(rules.period)));
+        definition.set(definition.option("time_zone"),
+                       text_datum(pg_get_timezone_name(rules.zone)));
+        note_lineage(definition);
+    }
+
+    // The rest is for the engine, whose generator_kind() refuses a series.
+    [[nodiscard]] Generator* allocate() const override { refuse(); }
+    [[nodiscard]] Gap gap(const Definition& /*definition*/) const override { refuse(); }
+    [[nodiscard]] Id passed_id(std::string_view /*name*/) const override { refuse(); }
+    [[nodiscard]] bool is_asked(const Definition& /*definition*/,
+                                SkipRequest /*request*/) const override {
+        refuse();
+    }
+    [[nodiscard]] SkipTarget skip_target(const Definition& /*definition*/, Id /*counter*/,
+                                         SkipRequest /*request*/) const override {
+        refuse();
+    }
+
+  private:
+    [[noreturn]] static void refuse() { elog(ERROR, "a series has no counter"); }
+};
+
+constexpr SeriesKind kSeriesKind;
+
+}  // namespace
+
+const GeneratorKind& series_kind() {
+    return kSeriesKind;
+}
+
+SeriesRules read_series_rules(const Definition& definition) {
+    const std::optional<Period> period =
+        definition.is_null("period") ? Period::kNone : parse_period(definition.text("period"));
+    if (!period) {
+        definition.refuse("period", "It must be none, year, month or day.");
+    }
+    const std::string_view format =
+        definition.is_null("format") ? default_format(*period) : definition.text("format");
+    if (const char* problem = format_problem(format, *period)) {
+        definition.refuse("format", problem);
+    }
+    pg_tz* zone = find_time_zone(definition.text("time_zone"));
+    if (zone == nullptr) {
+        definition.refuse("time_zone", kTimeZoneRule);
+    }
+    return {format, *period, zone, definition.whole("start", 0)};
+}
+
+}  // namespace idgen

@@ -1,0 +1,97 @@
+#include "kinds/series/series.h"
+
+#include "generator/catalog.h"
+
+namespace idgen {
+namespace {
+
+struct Entry {
+    Series series;  // whose name is the key
+    bool is_loaded;
+    std::array<char, kMaxFormatBytes> format;
+};
+
+HTAB* entries = nullptr;
+
+// A drop and the catalog's trigger both invalidate the table's relation cache entry.
+void on_relation_change(Datum /*argument*/, Oid relation) {
+    HASH_SEQ_STATUS scan;
+    hash_seq_init(&scan, entries);
+    while (auto* entry = static_cast<Entry*>(hash_seq_search(&scan))) {
+        if (!OidIsValid(relation) || entry->series.table == relation) {
+            entry->is_loaded = false;
+        }
+    }
+}
+
+void require_usable_table(ObjectName object, Oid counts) {
+    Relation table = table_open(counts, NoLock);
+    require_count_table(table);
+    if (!RelationIsPermanent(table)) {
+        ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                errmsg("the table of %s is unlogged", describe(object)),
+                errdetail("A crash would empty it."),
+                errhint("Run ALTER TABLE %s SET LOGGED, and then idgen.resync().",
+                        quoted_relation_name(object)));
+    }
+    table_close(table, NoLock);
+}
+
+const Series& load(std::string_view name, Entry* entry) {
+    const ObjectName object{Kind::kSeries, name};
+    const Oid table = find_object(object, RowExclusiveLock);
+    if (!OidIsValid(table)) {
+        report_missing(object);
+    }
+    require_usable_table(object, table);
+    SeriesRules rules = read_series_rules(read_definition(object, table));
+
+    if (entry == nullptr) {
+        name = MemoryContextStrdup(TopMemoryContext, c_string(name));
+        entry = static_cast<Entry*>(hash_search(entries, &name, HASH_ENTER, nullptr));
+    }
+    std::copy(rules.format.begin(), rules.format.end(), entry->format.begin());
+    rules.format = {entry->format.data(), rules.format.size()};
+    entry->series.table = table;
+    entry->series.rules = rules;
+    // Our lock kept the definition from changing, whatever invalidations came meanwhile.
+    entry->is_loaded = true;
+    return entry->series;
+}
+
+}  // namespace
+
+const Series& open_series(std::string_view name) {
+    if (entries == nullptr) {
+        entries = new_table_by_name("pg_idgen series", sizeof(Entry), TopMemoryContext);
+        CacheRegisterRelcacheCallback(on_relation_change, 0);
+    }
+    auto* entry = static_cast<Entry*>(hash_search(entries, &name, HASH_FIND, nullptr));
+    if (entry != nullptr && entry->is_loaded) {
+        // Taking the lock reads the invalidations that may unload the entry.
+        LockRelationOid(entry->series.table, RowExclusiveLock);
+    }
+    return entry != nullptr && entry->is_loaded ? entry->series : load(name, entry);
+}
+
+const Series& open_series_to_draw(std::string_view name) {
+    if (XactReadOnly) {
+        ereport(ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
+                errmsg("cannot draw from %s in a read-only transaction",
+                       describe({Kind::kSeries, name})));
+    }
+    PreventCommandIfParallelMode("a draw from a series");
+    const Series& series = open_series(name);
+    require_right_to_use(series.object(), series.table);
+    return series;
+}
+
+Datum formatted(std::string_view format, const FormatValues& values) {
+    const std::size_t size = formatted_size(format, values);
+    auto* result = static_cast<text*>(palloc(VARHDRSZ + size));
+    SET_VARSIZE(result, VARHDRSZ + size);
+    write_formatted(format, values, {VARDATA(result), size});
+    return PointerGetDatum(result);
+}
+
+}  // namespace idgen
