@@ -165,13 +165,8 @@ void drop_generator(const GeneratorKind& kind, FunctionCallInfo fcinfo) {
     const bool force = DatumGetBool(required_argument(fcinfo, 2, "force"));
     const Oid counter = prepare_to_drop(object, if_exists, force);
     if (OidIsValid(counter)) {
-        const StateKey key = state_key(counter);
         delete_row(object);
         drop_relation(counter);
-        // The drop has unloaded this connection's generator, and its lock keeps out all others.
-        if (kind.has_counter()) {
-            free_state(key);
-        }
     }
 }
 

@@ -18,6 +18,19 @@ inline void unbind_all_generators() {
     ++binding_epoch;
 }
 
+// What *_settled has told a snapshot.
+struct SettledAnswer {
+    struct Question {
+        std::uint64_t transaction = 0;
+        Oid user = InvalidOid;
+        TransactionId xmax = InvalidTransactionId;
+        uint32 running = 0;
+
+        bool operator==(const Question&) const = default;
+    } question;
+    Id bound = kNoId;
+};
+
 // Lasts as long as the connection, so a call site can keep a pointer to it.
 struct Generator {
     // What it was bound under.
@@ -29,6 +42,9 @@ struct Generator {
     Id current = kNoId;            // this connection's last ID
 
     CounterWatch seen;  // when the shared state last followed the counter
+
+    SharedState* held = nullptr;             // in which this transaction has a hold
+    std::array<SettledAnswer, 4> settled{};  // the latest first; open cursors have older snapshots
 
     ObjectName object{};
     StateKey key{};

@@ -73,8 +73,17 @@ bool is_garbage(StateKey key) {
     return is_gone;
 }
 
-// Frees the states that *_drop did not: those of dropped databases, and of this database's counters
-// that were dropped directly, rewritten or never committed.
+void free_state(StateKey key) {
+    lock_table(LW_EXCLUSIVE);
+    if (Entry* entry = table().entries.find(key)) {
+        free_holds(entry->state.writers);
+        table().entries.remove(key);
+    }
+    LWLockRelease(&table().lock);
+}
+
+// Frees the states of dropped databases, and of this database's counters that were dropped,
+// rewritten or never committed. A drop cannot free its own, since it may yet be rolled back.
 void sweep() {
     const std::span<StateKey> keys = all_keys();
     // Only now, so that we know of every database that has a state in the list.
@@ -139,20 +148,17 @@ void inspect_state(StateKey key, void (*inspect)(SharedState&, void*), void* arg
     LWLockRelease(&table().lock);
 }
 
-void free_state(StateKey key) {
-    lock_table(LW_EXCLUSIVE);
-    table().entries.remove(key);
-    table().sweep_at = std::min(table().sweep_at, 2 * table().entries.size() + Table::kFirstSweep);
-    LWLockRelease(&table().lock);
-}
-
 IDGEN_FUNCTION(idgen_shared_memory) {
     sweep();
     lock_table(LW_SHARED);
     const auto count = static_cast<int64>(table().entries.size());
-    const auto bytes = static_cast<int64>(table().entries.bytes());
+    std::size_t bytes = table().entries.bytes();
+    table().entries.each([&](Entry& entry) {
+        bytes += with_lock(entry.state, [&] { return size_of_holds(entry.state.writers); });
+    });
     LWLockRelease(&table().lock);
-    return form_row(result_row_type(fcinfo), {Int64GetDatum(count), Int64GetDatum(bytes)});
+    return form_row(result_row_type(fcinfo),
+                    {Int64GetDatum(count), Int64GetDatum(static_cast<int64>(bytes))});
 }
 
 }  // namespace idgen

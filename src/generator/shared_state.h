@@ -8,11 +8,12 @@
 //  3. The table's LWLock, to find, add or remove a state.
 //  4. The state's own LWLock, for all of it but the cursor and the floor.
 //
-// Nothing that can wait or read a catalog happens under 3 or 4.
+// Nothing that can wait or read a catalog happens under 3 or 4. The server's own LWLocks come last.
 #pragma once
 
 #include "core/failover/limits.h"
 #include "core/segment/double_buffer.h"
+#include "core/settled/finished_writers.h"
 #include "core/snowflake/rules.h"
 #include "server/pg.h"
 
@@ -33,12 +34,27 @@ struct StateKey {
 
 StateKey state_key(Oid counter);
 
+// See writers.h.
+struct Writers {
+    dsa_pointer first = InvalidDsaPointer;  // of all holds, which are used again and again
+    dsa_pointer first_free = InvalidDsaPointer;
+    int count = 0;
+    int prepared = 0;
+    std::atomic<bool> is_complete{false};  // those that were prepared before a restart are in it
+    Xid unknown_below = 0;
+    FinishedWriters finished;
+};
+
+void free_holds(Writers& writers);
+std::size_t size_of_holds(const Writers& writers);
+
 struct SharedState {
     LWLock lock;
     Supply supply;
     SegmentState segment;
     SnowflakeState snowflake;
 
+    Writers writers;
     RecordedLimits limits;
     Micros next_warning = 0;  // of having passed the gap, on the monotonic clock
     bool is_uncommitted =
@@ -80,9 +96,5 @@ void inspect_state(StateKey key, Inspect inspect) {
         key, [](SharedState& state, void* call) { (*static_cast<Inspect*>(call))(state); },
         &inspect);
 }
-
-// Frees a state that no other connection can be using. That loses nothing but the IDs in its ring,
-// like a restart, so it need not wait for a commit.
-void free_state(StateKey key);
 
 }  // namespace idgen

@@ -33,6 +33,7 @@ extern "C" {
 #include "access/reloptions.h"
 #include "access/table.h"
 #include "access/timeline.h"
+#include "access/twophase.h"
 #include "access/xact.h"
 #include "access/xlog.h"
 #include "access/xlog_internal.h"

@@ -2,7 +2,9 @@
 
 #include "generator/call_site.h"
 #include "generator/durability.h"
+#include "generator/settled.h"
 #include "generator/standbys.h"
+#include "generator/writers.h"
 #include "kinds/segment/refill.h"
 #include "kinds/segment/sequence.h"
 
@@ -38,6 +40,8 @@ SegmentClaim claim_ids(Tag& tag) {
 // wait for durability, so every waiter keeps its place; one that is cancelled leaves a gap.
 pg_noinline Id draw_slowly(Tag& tag) {
     bind_tag(tag);
+    const bool is_ordered = tag.rules.cache == 1;
+    Hold* hold = tag.is_users_sequence() ? nullptr : hold_bound(tag, is_ordered);
     if (const Id id = take_from_block(tag); id != kNoId) {
         await_durable(tag.block.lsn);
         await_slots(tag, id + tag.block.left * tag.block.delta);
@@ -46,6 +50,9 @@ pg_noinline Id draw_slowly(Tag& tag) {
     }
 
     const SegmentClaim claim = claim_ids(tag);
+    if (hold != nullptr && is_ordered) {
+        hold->tighten(claim.ids.first);
+    }
     if (claim.is_first && XLogNeedsFlush(claim.lsn)) {
         with_buffer(tag, [&](DoubleBuffer& buffer) { buffer.note_stall(claim.ids.first); });
     }
@@ -56,7 +63,7 @@ pg_noinline Id draw_slowly(Tag& tag) {
     }
 
     const Range& ids = claim.ids;
-    if (tag.rules.cache == 1) {
+    if (is_ordered) {
         tag.window = claim.window;
         if (safe < tag.window.limit) {
             tag.window.limit = Range{ids.first, safe, ids.delta}.at_or_below(safe);
@@ -92,6 +99,16 @@ inline Id draw_from_sequence(SequenceTag& tag) {
     return draw_slowly(tag);
 }
 
+void require_order(const Definition& definition) {
+    const bool has_source = !definition.is_null("source");
+    if (has_source || definition.whole("cache", 1) > 1) {
+        ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                errmsg("cannot tell which IDs of %s are settled", describe(definition.object())),
+                has_source ? errdetail("It has a source, from which other servers draw too.")
+                           : errdetail("Its cache is above 1, so connections keep IDs for later."));
+    }
+}
+
 }  // namespace
 
 std::int64_t draw_segment(FunctionCallInfo fcinfo, int tag_argument) {
@@ -118,6 +135,10 @@ IDGEN_FUNCTION(segment_nextval) {
 
 IDGEN_FUNCTION(segment_batch) {
     return draw_batch(Kind::kSegment, fcinfo, 0, 1, draw);
+}
+
+IDGEN_FUNCTION(segment_settled) {
+    return settled_id(Kind::kSegment, fcinfo, require_order);
 }
 
 IDGEN_FUNCTION(segment_currval) {

@@ -3,7 +3,9 @@
 #include "generator/call_site.h"
 #include "generator/durability.h"
 #include "generator/reservation.h"
+#include "generator/settled.h"
 #include "generator/standbys.h"
+#include "generator/writers.h"
 #include "kinds/snowflake/layouts.h"
 #include "kinds/snowflake/snowflake.h"
 #include "node/node.h"
@@ -128,7 +130,11 @@ void open_window(Snowflake& generator, SnowflakeWindow window) {
 // The first draw of a transaction, and the first of each tick.
 pg_noinline Id draw_slowly(Snowflake& generator) {
     bind_to_draw(generator);
+    Hold* hold = hold_bound(generator);
     const SnowflakeClaim claim = claim_id(generator);
+    if (hold != nullptr) {
+        hold->tighten(claim.id);
+    }
     await_durable(claim.lsn);
     const Id safe = await_slots(generator, claim.id);
     if (claim.wants_mark) {
@@ -163,6 +169,10 @@ IDGEN_FUNCTION(snowflake_nextval) {
 
 IDGEN_FUNCTION(snowflake_batch) {
     return draw_batch(Kind::kSnowflake, fcinfo, 1, 0, draw);
+}
+
+IDGEN_FUNCTION(snowflake_settled) {
+    return settled_id(Kind::kSnowflake, fcinfo);
 }
 
 IDGEN_FUNCTION(snowflake_currval) {

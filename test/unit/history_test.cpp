@@ -1,11 +1,12 @@
-#include "core/failover/gap.h"
-
+// What a generator remembers of its past: gaps, recorded limits and finished writers.
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
 #include <vector>
 
+#include "core/failover/gap.h"
 #include "core/failover/limits.h"
+#include "core/settled/finished_writers.h"
 #include "core/snowflake/layout_parser.h"
 #include "core/snowflake/mark.h"
 
@@ -71,6 +72,33 @@ RC_GTEST_PROP(RecordedLimits, NeverPromiseMoreThanAStandbyWouldSkip,
         for (Lsn last = std::max<Lsn>(confirmed, 1); last <= lsn; ++last) {
             RC_ASSERT(limits.at(confirmed) <= added[last - 1]);
         }
+    }
+}
+
+RC_GTEST_PROP(FinishedWriters, KeepEveryWriterInAGroupThatCoversIt,
+              (const std::vector<std::pair<std::uint8_t, std::uint8_t>>& writers)) {
+    FinishedWriters finished;
+    for (const auto& [xid, floor] : writers) {
+        finished.add(xid, floor);
+    }
+    for (const auto& writer : writers) {
+        const auto groups = finished.groups();
+        RC_ASSERT(std::any_of(groups.begin(), groups.end(), [&](const auto& group) {
+            return group.lowest <= writer.first && writer.first <= group.highest &&
+                   group.floor <= writer.second;
+        }));
+    }
+}
+
+TEST(FinishedWriters, HoldASnapshotBackInProportionToItsAge) {
+    constexpr Id kCommits = 1000000;
+    FinishedWriters finished;
+    for (Id id = 1; id <= kCommits; ++id) {
+        finished.add(id, id - 1);
+    }
+    for (const auto& group : finished.groups()) {
+        const Id age = kCommits - static_cast<Id>(group.highest) + 1;
+        EXPECT_LE(kCommits - group.floor, 100 * age);
     }
 }
 
