@@ -71,6 +71,8 @@ def test_plain_nextval_is_caught(installation, tmp_path):
 @pytest.mark.parametrize("build, fault, times", [
     (sabotage.without_flush, faults.kill_postmaster, 6),
     (sabotage.without_standby_wait, faults.promote_standby, 3),
+    (sabotage.without_skip, faults.promote_async_standby, 2),
+    (sabotage.with_one_skip_for_two_failovers, faults.promote_twice, 1),
 ])
 def test_a_planted_fault_is_caught(installation, tmp_path_factory, build, fault, times):
     assert "repeat" in kinds(torture(build(), tmp_path_factory.mktemp("bad"), STEP_1, fault, times))

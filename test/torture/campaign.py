@@ -69,7 +69,7 @@ def _torture(plan: Plan, cluster: Cluster, directory: Path, report: Report) -> N
         workload.start()
         journal = stack.enter_context(contextlib.closing(Journal(directory, "faults")))
         clients = {site: Client(cluster.socket(site), journal) for site in cluster.servers}
-        scene = Scene(cluster, workload, plan.generators, clients)
+        scene = Scene(cluster, workload, plan.generators, clients, journal)
         report.began = time.monotonic_ns()
         try:
             _inject_faults(plan, scene, report)

@@ -47,7 +47,7 @@ def _execute_patiently(server: Server, statement: str) -> bool:
 
 
 class Cluster:
-    """A primary, at times with a synchronous standby; and members, if any generator needs them."""
+    """A primary, at times with a standby; and members, if any generator needs them."""
 
     def __init__(self, installation: Installation, logs: Path) -> None:
         self.servers: dict[str, Server] = {}  # by site
@@ -114,7 +114,26 @@ class Cluster:
             self.primary.wait_for_replay(self.standby)
         return self.standby
 
-    def fail_over(self) -> None:
+    def make_standby_asynchronous(self) -> None:
+        """From now on only the gaps protect the IDs, so the primary must keep within them."""
+        standby = self.need_standby()
+        self.primary.execute("SELECT pg_create_physical_replication_slot('standby')")
+        standby.configure({"primary_slot_name": "standby"})
+        query = "SELECT restart_lsn IS NOT NULL FROM pg_replication_slots"
+        wait_until(lambda: self.primary.value(query), "the standby to use its slot")
+        self.primary.configure({"idgen.wait_for_slots": "standby"})
+        # A statement that is running has not read that setting.
+        query = """SELECT pid FROM pg_stat_activity
+                   WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()"""
+        earlier = self.primary.column(query)
+        with self.primary.connect() as session:
+            query = """SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity
+                       WHERE pid = ANY (%s)"""
+            wait_until(lambda: not session.value(query, earlier), "earlier statements to end")
+        self.primary.wait_for_replay(standby)
+        self.primary.configure({"synchronous_standby_names": None})
+
+    def fail_over(self, admits_clients: bool = True) -> None:
         """The primary has ended."""
         old, new = self.primary, self.need_standby()
         new.clock.set(old.clock.now())
@@ -123,7 +142,10 @@ class Cluster:
         self.servers["primary"] = new
         self._retire(old)
         new.promote()
-        self._link("primary")
+        if "primary_slot_name" in new.settings:
+            new.configure({"primary_slot_name": None})
+        if admits_clients:
+            self._link("primary")
 
     def close(self) -> None:
         for server in filter(None, [self.standby, *self.servers.values()]):

@@ -10,7 +10,7 @@ from typing import Callable, Iterator
 
 import psycopg
 
-from harness import Server, wait_until
+from harness import Server, scratch_directory, wait_until
 from harness.etcd import Etcd
 from harness.redis_server import Redis
 from harness.system import send_signal
@@ -19,6 +19,7 @@ from harness.zookeeper import ZooKeeper
 from .client import APPLICATION, LIFE, Client
 from .cluster import Cluster
 from .generators import MEMBERS, Generator
+from .journal import Journal
 from .workload import Mode, Workload, rows_query
 
 CLOCK_STEPS = (0.002, 0.05, 0.25, 1.5, 10.0, 3600.0)
@@ -31,6 +32,7 @@ class Scene:
     workload: Workload
     generators: tuple[Generator, ...]
     clients: dict[str, Client]  # by site; the faults' own
+    journal: Journal  # of those clients
     rng: random.Random = dataclasses.field(default_factory=random.Random)
 
 
@@ -119,20 +121,55 @@ def freeze_standby(scene: Scene) -> None:
     standby.thaw()
 
 
-def promote_standby(scene: Scene) -> None:
-    """One that was frozen, so it has only what it acknowledged; and whose clock may be slow."""
-    cluster = scene.cluster
+def _leave_standby_behind(scene: Scene) -> None:
+    """Ends the primary. The standby has only what it acknowledged, and its clock may be slow."""
     standby = _standby(scene)
     with scene.workload.mode(Mode.NO_COMMITS):
         scene.workload.let_run("primary", 20, at_most=2)
         standby.freeze()
         scene.workload.let_run("primary", 30, at_most=0.5)
-        cluster.primary.crash()
+        scene.cluster.primary.crash()
     # Merely thawed, it would find the rest of the log waiting in its socket.
     standby.kill()
     standby.start()
     if scene.rng.random() < 0.5:
         step_clock_back(scene)
+
+
+def promote_standby(scene: Scene) -> None:
+    _leave_standby_behind(scene)
+    scene.cluster.fail_over()
+
+
+def _leave_asynchronous_standby_behind(scene: Scene) -> None:
+    with scene.workload.at_leisure():
+        scene.cluster.make_standby_asynchronous()
+    _leave_standby_behind(scene)
+
+
+def promote_async_standby(scene: Scene) -> None:
+    _leave_asynchronous_standby_behind(scene)
+    scene.cluster.fail_over()
+
+
+def promote_twice(scene: Scene) -> None:
+    """The second failover loses the skips of the first, and the IDs that were drawn after them."""
+    cluster = scene.cluster
+    _leave_asynchronous_standby_behind(scene)
+    # The clients would go beyond a gap, so only this fault draws from the server in between.
+    cluster.fail_over(admits_clients=False)
+    cluster.standby = cluster.primary.standby(fake_clock=True)
+    cluster.primary.wait_for_replay(cluster.standby)
+    cluster.standby.stop()
+
+    socket = scratch_directory() / "primary"
+    socket.symlink_to(cluster.primary.directory)
+    with contextlib.closing(Client(socket, scene.journal)) as client:
+        for generator in (one for one in scene.generators if "primary" in one.sites):
+            wait_until(client.connect, "a connection")
+            client.draw(generator, rows_query(generator, 5, scene.rng))
+    cluster.primary.crash()
+    cluster.standby.start()
     cluster.fail_over()
 
 
@@ -235,6 +272,8 @@ LOCAL_FAULTS: tuple[Fault, ...] = (
     step_clock_forward,
     freeze_standby,
     promote_standby,
+    promote_async_standby,
+    promote_twice,
     roll_back_alter,
     roll_back_alter,
     commit_alter,

@@ -2,6 +2,7 @@
 
 from harness import Installation, install
 
+ASSESSMENT = "src/generator/assessment.cpp"
 DURABILITY = "src/generator/durability.cpp"
 
 
@@ -12,3 +13,13 @@ def without_flush() -> Installation:
 def without_standby_wait() -> Installation:
     edit = (DURABILITY, "if (!SyncRepRequested()) {", "if (true) {")
     return install(variant="no-standby-wait", edits=(edit,))
+
+
+def without_skip() -> Installation:
+    edit = (ASSESSMENT, "assessment.skips_due += change.count;", "")
+    return install(variant="no-skip", edits=(edit,))
+
+
+def with_one_skip_for_two_failovers() -> Installation:
+    edit = (ASSESSMENT, "skips_due += change.count;", "skips_due += change.count > 0;")
+    return install(variant="one-skip", edits=(edit,))
