@@ -52,6 +52,18 @@ SELECT * FROM idgen.import_segments('tiny', 'tinyid', headroom => 999, delta => 
 TABLE tags;
 CALL drop_tags();
 
+-- CosId stores the last ID that it reserved, and no step.
+CREATE TABLE cosid (name varchar(100), "lastMaxId" bigint, last_fetch_time bigint);
+INSERT INTO cosid VALUES ('shop.order', 300, 1700000000), ('shop.new', 0, 0), (' ', NULL, NULL);
+SELECT * FROM idgen.import_segments('cosid', 'CosId');
+SELECT segment_next('shop.order'), segment_next('shop.new');
+TABLE tags;
+CALL drop_tags();
+INSERT INTO cosid VALUES ('shop.bad', -1, 0);
+SELECT * FROM idgen.import_segments('cosid', 'cosid');
+SELECT * FROM idgen.import_segments('leaf', 'cosid');
+DROP TABLE cosid;
+
 -- As loaded from a file: other spellings, everything text, blank and repeated lines
 CREATE TABLE loaded ("Note" text, " STEP " char(12), "maxId" text, "Biz Tag" text, "DESC" text);
 INSERT INTO loaded VALUES

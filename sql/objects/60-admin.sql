@@ -55,17 +55,30 @@ CREATE OR REPLACE FUNCTION idgen_internal.query_as_owner(relation regclass, quer
 COMMENT ON FUNCTION idgen_internal.query_as_owner IS
     'run a query as a table''s owner, for a caller who may SET ROLE to that owner';
 
--- One table at a time, since a partition may have another owner than its parent.
+-- One table at a time, since a partition may have another owner than its parent. Rolling each query
+-- back releases its locks, for the lock table has no room for all tables of a large database.
 CREATE OR REPLACE FUNCTION idgen_internal.query_each(tables oid[], query text)
     RETURNS SETOF bigint[]
-    LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE ROWS 10
-BEGIN ATOMIC
-    SELECT idgen_internal.query_as_owner(
-        relid::regclass, format('WITH source AS (TABLE ONLY %s) %s', relid::regclass, query))
-    FROM unnest(tables) relid
-    WHERE NOT EXISTS (
-        SELECT FROM pg_class WHERE oid = relid AND pg_is_other_temp_schema(relnamespace));
-END;
+    LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE ROWS 10
+    SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    relation regclass;
+    answer bigint[];
+BEGIN
+    FOREACH relation IN ARRAY tables LOOP
+        CONTINUE WHEN (SELECT pg_is_other_temp_schema(relnamespace) FROM pg_class
+                       WHERE oid = relation);
+        answer := NULL;
+        BEGIN
+            answer := idgen_internal.query_as_owner(
+                relation, format('WITH source AS (TABLE ONLY %s) %s', relation, query));
+            RAISE SQLSTATE 'UNDO0';
+        EXCEPTION WHEN SQLSTATE 'UNDO0' THEN
+            RETURN NEXT answer;
+        END;
+    END LOOP;
+END
+$$;
 COMMENT ON FUNCTION idgen_internal.query_each IS
     'run a query on each table, under the name "source", as that table''s owner';
 
@@ -98,7 +111,7 @@ CREATE OR REPLACE FUNCTION idgen_internal.invert_default(
     OUT id_expression text, OUT is_permuted boolean, OUT capacity float8)
     AS 'MODULE_PATHNAME', 'idgen_invert_default' LANGUAGE c STABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION idgen_internal.invert_default IS
-    'SQL that recovers the drawn ID from a column with this default, or null';
+    'SQL that recovers the drawn ID from a column with this default, and how many IDs fit it';
 
 CREATE OR REPLACE VIEW idgen_internal.filled_columns AS
 WITH draws AS MATERIALIZED (
@@ -136,11 +149,7 @@ GRANT SELECT ON idgen_internal.filled_columns TO PUBLIC;
 CREATE OR REPLACE FUNCTION idgen_internal.highest_that_fits(filled idgen_internal.filled_columns)
     RETURNS float8
     LANGUAGE sql STABLE PARALLEL SAFE
-    RETURN greatest(1, least(1e19, CASE
-        WHEN (filled).holds_id THEN
-            least(1e19, idgen_internal.highest_of_type((filled).type_id,
-                                                       (filled).type_modifier))::float8
-        ELSE (filled).capacity - 1 END));
+    RETURN greatest(1, least(1e19, (filled).capacity - 1));
 COMMENT ON FUNCTION idgen_internal.highest_that_fits IS
     'the highest ID that a column''s type, mask or short code can hold';
 

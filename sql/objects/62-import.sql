@@ -1,6 +1,6 @@
 
 --
--- Taking over from Leaf and TinyID
+-- Taking over from Leaf, TinyID and CosId
 --
 
 -- Spellings are compared by their letters and digits, so "BIZ_TAG", "Biz Tag" and "bizTag" are one.
@@ -32,7 +32,8 @@ BEGIN
     ELSIF names IS NULL AND is_required THEN
         RAISE undefined_column USING MESSAGE = format('%s has no column "%s"', from_table, wanted),
             HINT = 'Format leaf needs biz_tag, max_id and step. '
-                   'Format tinyid needs biz_type, max_id, step, delta and remainder.';
+                   'Format tinyid needs biz_type, max_id, step, delta and remainder. '
+                   'Format cosid needs name and last_max_id.';
     END IF;
     -- Without the space around it, and null if nothing else is there.
     RETURN 'nullif(regexp_replace(' || expression || ' COLLATE "C", '
@@ -40,7 +41,7 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION idgen_internal.import_column IS
-    'SQL that reads a column of a Leaf or TinyID table as text, or null if it is absent';
+    'SQL that reads a column of an imported table as text, or null if it is absent';
 
 -- An exponent is refused: a spreadsheet or a floating-point type has dropped digits by then.
 CREATE OR REPLACE FUNCTION idgen_internal.import_number(
@@ -72,28 +73,31 @@ BEGIN
     RETURN digits;
 END
 $$;
-COMMENT ON FUNCTION idgen_internal.import_number IS 'a number in a Leaf or TinyID table';
+COMMENT ON FUNCTION idgen_internal.import_number IS 'a number in an imported table';
 
 -- The table is read once, since a foreign one may be in use. Row security would hide tags.
 CREATE OR REPLACE FUNCTION idgen_internal.import_rows(
-    from_table regclass, is_leaf boolean, new_delta bigint, new_remainder bigint)
+    from_table regclass, system text, new_delta bigint, new_remainder bigint)
     RETURNS TABLE (tag text, last_id bigint, step bigint, delta bigint, remainder bigint,
                    description text)
     LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE
     SET search_path = pg_catalog, pg_temp SET row_security = off SET extra_float_digits = 1 AS $$
 DECLARE
-    tag_column text := CASE WHEN is_leaf THEN 'biz_tag' ELSE 'biz_type' END;
+    tag_column text :=
+        CASE system WHEN 'leaf' THEN 'biz_tag' WHEN 'tinyid' THEN 'biz_type' ELSE 'name' END;
+    id_column text := CASE system WHEN 'cosid' THEN 'last_max_id' ELSE 'max_id' END;
     given record;
 BEGIN
     FOR given IN EXECUTE format(
         'SELECT %s AS tag, %s AS max_id, %s AS step, %s AS delta, %s AS remainder, '
         '%s AS description FROM %s',
         idgen_internal.import_column(from_table, tag_column, true),
-        idgen_internal.import_column(from_table, 'max_id', true),
-        idgen_internal.import_column(from_table, 'step', true),
-        CASE WHEN is_leaf OR new_delta IS NOT NULL THEN '''1''::text'
+        idgen_internal.import_column(from_table, id_column, true),
+        CASE system WHEN 'cosid' THEN 'NULL::text'
+                    ELSE idgen_internal.import_column(from_table, 'step', true) END,
+        CASE WHEN system <> 'tinyid' OR new_delta IS NOT NULL THEN '''1''::text'
              ELSE idgen_internal.import_column(from_table, 'delta', true) END,
-        CASE WHEN is_leaf OR new_remainder IS NOT NULL THEN '''0''::text'
+        CASE WHEN system <> 'tinyid' OR new_remainder IS NOT NULL THEN '''0''::text'
              ELSE idgen_internal.import_column(from_table, 'remainder', true) END,
         coalesce(idgen_internal.import_column(from_table, 'description', false),
                  idgen_internal.import_column(from_table, 'desc', false), 'NULL::text'),
@@ -103,14 +107,17 @@ BEGIN
         IF given.tag IS NULL THEN
             RAISE null_value_not_allowed USING
                 MESSAGE = format('%s has a row with no %s', from_table, tag_column),
-                DETAIL = format('Its max_id is %s.',
+                DETAIL = format('Its %s is %s.', id_column,
                                 coalesce(idgen_internal.shorten(given.max_id), 'null'));
         END IF;
         tag := given.tag;
         description := given.description;
-        -- Leaf's max_id is the first ID not yet reserved, and TinyID's the last one reserved.
-        last_id := idgen_internal.import_number(tag, 'max_id', given.max_id, 0) - is_leaf::int;
-        step := idgen_internal.import_number(tag, 'step', given.step, 1);
+        -- Leaf stores the first ID not yet reserved, and the others the last one reserved.
+        last_id := idgen_internal.import_number(tag, id_column, given.max_id, 0)
+                   - (system = 'leaf')::int;
+        -- CosId keeps its step in the application, so the tag gets the default.
+        step := CASE system WHEN 'cosid' THEN 1000
+                            ELSE idgen_internal.import_number(tag, 'step', given.step, 1) END;
         delta := coalesce(new_delta, idgen_internal.import_number(tag, 'delta', given.delta, 1));
         remainder :=
             coalesce(new_remainder,
@@ -122,14 +129,14 @@ BEGIN
                 DETAIL = format('It must be below delta, which is %s.', delta);
         END IF;
         -- TinyID's step is the width of a range, and ours counts its IDs.
-        IF NOT is_leaf THEN
+        IF system = 'tinyid' THEN
             step := greatest(step / delta, 1);
         END IF;
         RETURN NEXT;
     END LOOP;
 END
 $$;
-COMMENT ON FUNCTION idgen_internal.import_rows IS 'the rows of a Leaf or TinyID table, checked';
+COMMENT ON FUNCTION idgen_internal.import_rows IS 'the rows of an imported table, checked';
 
 CREATE OR REPLACE FUNCTION idgen.import_segments(
     from_table regclass, format text, headroom bigint = 0, delta bigint = NULL,
@@ -145,10 +152,10 @@ DECLARE
 BEGIN
     PERFORM idgen_internal.require_arguments(
         jsonb_build_object('from_table', from_table, 'format', format, 'headroom', headroom));
-    IF system NOT IN ('leaf', 'tinyid') THEN
+    IF system NOT IN ('leaf', 'tinyid', 'cosid') THEN
         RAISE invalid_parameter_value USING
             MESSAGE = format('unknown format: "%s"', idgen_internal.shorten(format)),
-            HINT = 'The formats are leaf and tinyid.';
+            HINT = 'The formats are leaf, tinyid and cosid.';
     ELSIF headroom < 0 THEN
         RAISE invalid_parameter_value USING
             MESSAGE = format('headroom must not be negative: %s', headroom);
@@ -167,7 +174,7 @@ BEGIN
                d.delta AS old_delta, d.remainder AS old_remainder
         FROM (SELECT i.tag COLLATE "C" AS tag, i.last_id, i.step, i.delta, i.remainder,
                      max(i.description) AS description
-              FROM idgen_internal.import_rows(from_table, system = 'leaf', delta, remainder) i
+              FROM idgen_internal.import_rows(from_table, system, delta, remainder) i
               GROUP BY 1, 2, 3, 4, 5) r
         LEFT JOIN idgen.segment_definitions d ON d.biz_tag = r.tag
         ORDER BY r.tag
@@ -220,4 +227,4 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION idgen.import_segments IS
-    'create or advance a tag for each row of a Leaf or TinyID table';
+    'create or advance a tag for each row of a Leaf, TinyID or CosId table';

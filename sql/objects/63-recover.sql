@@ -3,15 +3,54 @@
 -- Moving generators forward after a load, a failover or a restore
 --
 
-CREATE OR REPLACE FUNCTION idgen_internal.highest_stored(filled idgen_internal.filled_columns)
-    RETURNS bigint
+-- One pass for all columns. The planner expects few rows of our functions, and would join them in
+-- nested loops.
+CREATE OR REPLACE FUNCTION idgen_internal.columns_to_resync()
+    RETURNS TABLE (filled idgen_internal.filled_columns, tables oid[], delta bigint)
+    LANGUAGE sql STABLE PARALLEL UNSAFE SET enable_nestloop = off SET jit = off
+BEGIN ATOMIC
+    WITH RECURSIVE everything AS MATERIALIZED (
+        SELECT f AS filled, f.*, coalesce(id_expression, column_name) AS id,
+               row_number() OVER () AS number
+        FROM idgen_internal.filled_columns f),
+    -- A parent's rows include its children's.
+    roots AS MATERIALIZED (
+        SELECT * FROM everything f WHERE NOT EXISTS (
+            SELECT FROM pg_catalog.pg_inherits JOIN everything p ON p.relation = inhparent
+            WHERE (inhrelid, p.kind, p.name, p.id) = (f.relation, f.kind, f.name, f.id))),
+    family(number, relid, column_name, kind, name) AS (
+        SELECT number, relation::oid, column_name, kind, name FROM roots
+        UNION
+        SELECT number, inhrelid, column_name, kind, name
+        FROM family JOIN pg_catalog.pg_inherits ON inhparent = relid),
+    defaults AS (
+        SELECT relation::oid AS relid, column_name, array_agg(kind || ' ' || name) AS generators
+        FROM everything GROUP BY 1, 2),
+    -- Unlike a partition, a child is filled by its own default, which may be another generator's.
+    members AS (
+        SELECT number, array_agg(relid) AS tables
+        FROM family JOIN pg_catalog.pg_class c ON c.oid = relid
+        LEFT JOIN defaults USING (relid, column_name)
+        WHERE c.relispartition OR generators IS NULL OR kind || ' ' || name = ANY (generators)
+        GROUP BY number)
+    SELECT r.filled, m.tables, coalesce(d.delta, s.seqincrement)
+    FROM roots r JOIN members m USING (number)
+    LEFT JOIN idgen.segment_definitions d ON ('segment', d.biz_tag) = (r.kind, r.name)
+    LEFT JOIN pg_catalog.pg_sequence s
+        ON s.seqrelid = CASE r.kind WHEN 'sequence' THEN idgen.counter(r.kind, r.name) END
+    ORDER BY r.kind, r.name COLLATE "C", r.relation::text COLLATE "C", r.column_name;
+END;
+COMMENT ON FUNCTION idgen_internal.columns_to_resync IS
+    'each filled column, with the tables that hold its values and its generator''s delta';
+
+CREATE OR REPLACE FUNCTION idgen_internal.highest_stored(
+    filled idgen_internal.filled_columns, tables oid[], delta bigint) RETURNS bigint
     LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE
     SET search_path = pg_catalog, pg_temp SET row_security = off AS $$
 DECLARE
     id text := filled.id_expression;
     owner oid := (SELECT relowner FROM pg_class WHERE oid = filled.relation);
     counter regclass := idgen.counter(filled.kind, filled.name);
-    tables oid[] := ARRAY(SELECT idgen_internal.table_family(filled.relation));
     highest bigint;
     stored bigint;
     believable numeric;
@@ -23,15 +62,6 @@ BEGIN
     END IF;
     IF filled.holds_id AND (SELECT typcategory <> 'N' FROM pg_type WHERE oid = filled.type_id) THEN
         id := format('substring(%s::text COLLATE "C" FROM ''^ *([0-9]{1,19}) *$'')::numeric', id);
-    END IF;
-    -- Unlike a partition, a child is filled by its own default, which may be another generator's.
-    IF cardinality(tables) > 1
-       AND (SELECT relkind = 'r' FROM pg_class WHERE oid = filled.relation) THEN
-        tables := ARRAY(
-            SELECT unnest(tables) EXCEPT
-            SELECT relation::oid FROM idgen_internal.filled_columns
-            WHERE column_name = filled.column_name
-            GROUP BY relation HAVING NOT bool_or((kind, name) = (filled.kind, filled.name)));
     END IF;
     IF NOT filled.is_permuted THEN
         -- No ID is negative or beyond bigint. This form lets an index give the answer.
@@ -48,7 +78,7 @@ BEGIN
     -- advance past that could use up the tag. snowflake_advance() has a guard of its own.
     IF filled.kind IN ('segment', 'sequence') THEN
         SELECT max_id + (1000000 + 100 * stored::numeric) * delta INTO believable
-        FROM idgen.segment_status WHERE (kind, biz_tag) = (filled.kind, filled.name);
+        FROM idgen_internal.segment_state(filled.name, filled.kind);
     END IF;
     IF highest > believable THEN
         RAISE data_exception USING MESSAGE = format(
@@ -78,6 +108,7 @@ CREATE OR REPLACE FUNCTION idgen.resync()
     LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 #variable_conflict use_column
 DECLARE
+    entry record;
     filled idgen_internal.filled_columns;
     attached idgen_internal.series_attachments;
     failures text[] := '{}';
@@ -87,17 +118,8 @@ BEGIN
         RAISE read_only_sql_transaction USING
             MESSAGE = 'cannot execute idgen.resync() in a read-only transaction';
     END IF;
-    FOR filled IN
-        WITH everything AS MATERIALIZED (TABLE idgen_internal.filled_columns)
-        SELECT * FROM everything f
-        -- A parent's rows include its children's. The planner expects few columns, and would loop
-        -- over them all for each one, but it hashes a NOT IN.
-        WHERE (f.relation::oid, f.kind, f.name, coalesce(f.id_expression, f.column_name)) NOT IN (
-            SELECT unnest(ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = p.relation)),
-                   p.kind, p.name, coalesce(p.id_expression, p.column_name)
-            FROM everything p)
-        ORDER BY f.kind, f.name COLLATE "C", f.relation::text COLLATE "C", f.column_name
-    LOOP
+    FOR entry IN SELECT * FROM idgen_internal.columns_to_resync() LOOP
+        filled := entry.filled;
         kind := filled.kind;
         name := filled.name;
         table_name := filled.relation;
@@ -111,7 +133,7 @@ BEGIN
                 USING HINT = format('Find the highest, and pass it to %s_advance().', kind);
         ELSE
             BEGIN
-                past := idgen_internal.highest_stored(filled);
+                past := idgen_internal.highest_stored(filled, entry.tables, entry.delta);
                 PERFORM idgen_internal.advance_past(kind, name, past);
             EXCEPTION WHEN OTHERS THEN
                 first_state := coalesce(first_state, SQLSTATE);

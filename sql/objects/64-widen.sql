@@ -46,27 +46,11 @@ BEGIN ATOMIC
 END;
 COMMENT ON FUNCTION idgen_internal.widening_obstacle IS 'why a column cannot become bigint';
 
--- The column, those that refer to it through any chain of foreign keys, and their parents and
--- children, as far as their types end below `needed`.
+-- Those whose types end below `needed`.
 CREATE OR REPLACE FUNCTION idgen_internal.narrow_columns(target pg_attribute, needed numeric)
     RETURNS SETOF pg_attribute LANGUAGE sql STABLE PARALLEL SAFE ROWS 10
 BEGIN ATOMIC
-    WITH RECURSIVE related(relid, name) AS (
-        SELECT (target).attrelid, (target).attname
-        UNION
-        SELECT n.* FROM related r
-        JOIN pg_catalog.pg_attribute a ON (a.attrelid, a.attname) = (r.relid, r.name),
-        LATERAL (
-            SELECT inhrelid, r.name FROM pg_catalog.pg_inherits WHERE inhparent = r.relid
-            UNION ALL
-            SELECT inhparent, r.name FROM pg_catalog.pg_inherits WHERE inhrelid = r.relid
-            UNION ALL
-            SELECT f.attrelid, f.attname
-            FROM pg_catalog.pg_constraint c JOIN pg_catalog.pg_attribute f
-                ON (f.attrelid, f.attnum) = (conrelid, conkey[array_position(confkey, a.attnum)])
-            WHERE c.contype = 'f' AND c.confrelid = r.relid) n)
-    SELECT a FROM related r
-    JOIN pg_catalog.pg_attribute a ON (a.attrelid, a.attname) = (r.relid, r.name)
+    SELECT * FROM idgen_internal.related_columns(target) a
     WHERE idgen_internal.highest_of_type(a.atttypid, a.atttypmod)
           < least(needed, 9223372036854775807);
 END;

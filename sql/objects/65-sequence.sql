@@ -78,6 +78,13 @@ END
 $$;
 COMMENT ON FUNCTION idgen_internal.column_sequence IS 'the sequence that fills a column';
 
+CREATE OR REPLACE FUNCTION idgen_internal.usual_value(
+    options pg_sequence, last_value bigint, is_called boolean) RETURNS bigint
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN greatest((options).seqmin, least(
+        (options).seqmax, last_value::numeric + (options).seqincrement * is_called::int));
+COMMENT ON FUNCTION idgen_internal.usual_value IS 'the value that a sequence would give next';
+
 CREATE OR REPLACE FUNCTION idgen_internal.role_name(role oid) RETURNS text
     LANGUAGE sql STABLE STRICT PARALLEL SAFE
     RETURN CASE role WHEN 0 THEN 'public' ELSE pg_get_userbyid(role)::text END;

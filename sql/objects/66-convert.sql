@@ -5,84 +5,6 @@
 -- The work is planned as a list of statements, and then run, so a dry run shows just what runs.
 --
 
--- An interleaved sequence stays interleaved, and the tag goes to the owner of the table if it can.
-CREATE OR REPLACE FUNCTION idgen_internal.plan_new_tag(
-    target pg_attribute, tag text, past bigint, delta bigint, member bigint) RETURNS SETOF text
-    LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    owner name := (SELECT pg_get_userbyid(relowner) FROM pg_class WHERE oid = target.attrelid);
-BEGIN
-    IF NOT has_schema_privilege('idgen', 'CREATE') THEN
-        RAISE insufficient_privilege USING
-            MESSAGE = format('permission denied to create %s',
-                             idgen_internal.describe('segment', tag)),
-            HINT = format('The database''s owner can run GRANT CREATE ON SCHEMA idgen TO %I.',
-                          current_user);
-    END IF;
-    RETURN NEXT format('SELECT %s.segment_create(%L::text, start => %s::bigint%s)',
-        '@extschema@', tag, past + 1, CASE WHEN delta > 1 THEN
-            format(', delta => %s::bigint, remainder => %s::bigint',
-                   delta, mod(mod(member, delta)::numeric + delta, delta)) END);
-    IF owner <> current_user AND (current_setting('is_superuser')::boolean
-                                  OR has_schema_privilege(owner, 'idgen', 'CREATE')) THEN
-        RETURN NEXT format('ALTER SEQUENCE idgen.%I OWNER TO %I',
-                           idgen.relation_name('segment', tag), owner);
-    END IF;
-END
-$$;
-COMMENT ON FUNCTION idgen_internal.plan_new_tag IS 'statements that create a column''s tag';
-
--- An advance cannot be undone, so it must leave the tag of use to every column that it fills.
-CREATE OR REPLACE FUNCTION idgen_internal.require_room(tag text, past bigint) RETURNS void
-    LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    obstacle text := coalesce(
-        (SELECT format('Its max_value is %s.', max_value) FROM idgen.segment_definitions
-         WHERE biz_tag = tag AND max_value <= past),
-        (SELECT min(format('It also fills column %s.%I, which cannot hold such IDs.',
-                           f.relation, f.column_name) COLLATE "C")
-         FROM idgen_internal.filled_columns f
-         WHERE (f.kind, f.name) = ('segment', tag)
-           AND idgen_internal.highest_that_fits(f) <= past));
-BEGIN
-    IF obstacle IS NOT NULL THEN
-        RAISE sequence_generator_limit_exceeded USING DETAIL = obstacle,
-            MESSAGE = format('%s has no room above %s', idgen_internal.describe('segment', tag),
-                             past);
-    END IF;
-END
-$$;
-COMMENT ON FUNCTION idgen_internal.require_room IS 'refuse an advance that would use up a tag';
-
-CREATE OR REPLACE FUNCTION idgen_internal.plan_advance(kind text, name text, past bigint)
-    RETURNS SETOF text
-    LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    IF NOT idgen_internal.may_advance(idgen.counter(kind, name)) THEN
-        PERFORM idgen_internal.require_passed(kind, name, past);
-        RETURN;
-    END IF;
-    IF kind = 'segment' THEN
-        PERFORM idgen_internal.require_room(name, past);
-    ELSE
-        -- snowflake_advance() would refuse too, but only after the tables were rewritten.
-        PERFORM FROM idgen.snowflake_status s
-        WHERE s.generator = name AND past > s.mark
-          AND @extschema@.snowflake_timestamp(past, s.layout)
-              > (idgen_internal.steady_clock()).now + '1 day';
-        IF FOUND THEN
-            RAISE invalid_parameter_value USING
-                MESSAGE = format('value %s is more than a day ahead of the clock for %s',
-                                 past, idgen_internal.describe(kind, name)),
-                HINT = 'Use a generator whose layout has an earlier epoch, or a segment tag.';
-        END IF;
-    END IF;
-    RETURN NEXT
-        format('SELECT %s.%s_advance(%L::text, %s::bigint)', '@extschema@', kind, name, past);
-END
-$$;
-COMMENT ON FUNCTION idgen_internal.plan_advance IS 'statements that move a generator past an ID';
-
 CREATE OR REPLACE FUNCTION idgen_internal.warn_of_conversion(
     target pg_attribute, kind text, sequence regclass) RETURNS void
     LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
@@ -147,6 +69,10 @@ BEGIN
             DETAIL = format('Its MAXVALUE is %s.', options.seqmax);
     END IF;
 
+    PERFORM idgen_internal.require_place(
+        target, idgen_internal.next_in_step(past, options.seqincrement, state.last_value),
+        idgen_internal.usual_value(options, state.last_value, state.is_called));
+
     IF target.attidentity <> '' THEN
         RETURN QUERY SELECT idgen_internal.plan_drop_identity(target, sequence, state.last_value,
                                                               state.is_called);
@@ -186,6 +112,7 @@ DECLARE
     counter regclass := idgen.counter(kind, name);
     state record;
     past bigint;
+    next_id bigint;
     needed numeric := 9223372036854775807;
     advance text[];
 BEGIN
@@ -201,17 +128,15 @@ BEGIN
     IF counter IS NULL THEN
         RETURN QUERY SELECT idgen_internal.plan_new_tag(
             target, name, past, greatest(options.seqincrement, 1), state.last_value);
+        next_id := idgen_internal.next_in_step(past, greatest(options.seqincrement, 1),
+                                               state.last_value);
     ELSE
         advance := ARRAY(SELECT idgen_internal.plan_advance(kind, name, past));
-        IF kind = 'segment' AND options.seqincrement > 1 AND NOT EXISTS (
-            SELECT FROM idgen.segment_definitions d
-            WHERE d.biz_tag = name AND d.delta = options.seqincrement
-              AND (d.remainder = -1 OR mod(state.last_value::numeric - d.remainder, d.delta) = 0))
-        THEN
-            RAISE WARNING '% does not keep the increment and remainder of sequence %',
-                idgen_internal.describe(kind, name), sequence
-                USING HINT = 'If they keep servers apart, give them to it with segment_alter().';
-        END IF;
+        next_id := CASE kind
+            WHEN 'segment' THEN idgen_internal.join_tag(name, past, options, state.last_value)
+            ELSE (SELECT greatest(past + 1, mark,
+                                  idgen_internal.id_at(layout, expires_at, clock_timestamp()))
+                  FROM idgen.snowflake_status WHERE generator = name) END;
     END IF;
 
     RETURN QUERY
@@ -233,6 +158,8 @@ BEGIN
         needed := greatest(past, (idgen_internal.segment_state(name)).max_id, 32767) * 1.25;
     END IF;
     RETURN QUERY SELECT idgen_internal.plan_widening(target, needed, warn);
+    PERFORM idgen_internal.require_place(
+        target, next_id, idgen_internal.usual_value(options, state.last_value, state.is_called));
     RETURN NEXT format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s.%s(%L::text)',
         target.attrelid::regclass, target.attname, '@extschema@',
         CASE kind WHEN 'segment' THEN 'segment_next' ELSE 'snowflake_nextval' END, name);
@@ -308,12 +235,7 @@ BEGIN
     ELSIF kind = 'segment' AND generator IS NULL THEN
         -- A second run should hear that, not of the tag.
         PERFORM idgen_internal.column_sequence(target);
-        generator := (SELECT relname FROM pg_class WHERE oid = table_name) || '.' || target.attname;
-        IF idgen.counter(kind, generator) IS NOT NULL THEN
-            RAISE duplicate_object USING
-                MESSAGE = format('%s already exists', idgen_internal.describe(kind, generator)),
-                HINT = 'Pass its name as generator to share it, or another name for a new tag.';
-        END IF;
+        generator := idgen_internal.new_tag_name(target);
     END IF;
 
     RETURN NEXT locking || ';';

@@ -105,19 +105,7 @@ BEGIN ATOMIC
            idgen_internal.describe('segment', biz_tag),
            format('its source is down, with %s IDs left: %s', ids_left, source_error),
            'Bring the source back, or correct its foreign server or user mapping.'
-    FROM tags WHERE source_error IS NOT NULL
-    UNION ALL
-    SELECT CASE WHEN t.max_id < room.highest THEN 'warning' ELSE 'error' END,
-           format('column %s.%I', f.relation, f.column_name),
-           format('%s has reserved %s%% of the IDs that fit it',
-                  idgen_internal.describe(f.kind, f.name),
-                  floor(least(100 * t.max_id::float8 / room.highest, 100))),
-           CASE WHEN f.holds_id THEN 'Widen the column, and those that refer to it, to bigint.'
-                ELSE 'Give its default longer codes or more bits.' END
-    FROM idgen_internal.filled_columns f JOIN tags t ON (f.kind, f.name) = (t.kind, t.biz_tag),
-         idgen_internal.highest_that_fits(f) room(highest)
-    -- The tag's own row covers a column that is as wide as the tag.
-    WHERE room.highest < 9223372036854775807 AND t.max_id > 0.8 * room.highest;
+    FROM tags WHERE source_error IS NOT NULL;
 END;
 COMMENT ON FUNCTION idgen_internal.check_segments IS 'a part of idgen.health';
 
@@ -260,10 +248,12 @@ END;
 COMMENT ON FUNCTION idgen_internal.check_registry IS 'a part of idgen.health';
 
 -- Each function check_SUBJECT() of this schema is a check. One that fails becomes a row, so that it
--- hides no other. The JIT would take longer than they.
+-- hides no other. The JIT would take longer than they. The planner expects few rows of our functions,
+-- and would join them in nested loops.
 CREATE OR REPLACE FUNCTION idgen_internal.findings() RETURNS SETOF idgen_internal.finding
     LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE ROWS 10
-    SET search_path = pg_catalog, pg_temp SET lock_timeout = '1 s' SET jit = off AS $$
+    SET search_path = pg_catalog, pg_temp SET lock_timeout = '1 s' SET jit = off
+    SET enable_nestloop = off AS $$
 DECLARE
     subject text;
 BEGIN

@@ -146,7 +146,8 @@ COMMENT ON FUNCTION idgen_internal.checked_position IS 'the ID in one exported p
 
 CREATE OR REPLACE FUNCTION idgen.import_positions(positions jsonb)
     RETURNS TABLE (kind text, name text, past bigint, found boolean)
-    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE
+    SET search_path = pg_catalog, pg_temp SET enable_nestloop = off SET jit = off AS $$
 DECLARE
     move record;
     missing text[] := '{}';

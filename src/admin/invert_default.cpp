@@ -1,4 +1,4 @@
-// From the value in a column back to the ID that its default drew.
+// From the value in a column back to the ID that its default drew, and how many IDs fit on the way.
 #include <cmath>
 
 #include "catalog/expression.h"
@@ -7,11 +7,49 @@
 namespace idgen {
 namespace {
 
+// What the value at some depth of the default has to fit in.
+struct Room {
+    double values = HUGE_VAL;  // of a number, counted from zero
+    double characters = HUGE_VAL;
+
+    [[nodiscard]] double for_number() const { return std::min(values, std::pow(10, characters)); }
+};
+
 struct Inverse {
     const char* id;            // an SQL expression
     bool is_permuted = false;  // a value from elsewhere then gives a random ID
-    double capacity = 0;       // how many IDs the default can encode; 0 for all
+    Room room = {};
 };
+
+// A floating-point type takes higher numbers too, but rounds several of them to one.
+void narrow_to_type(Room& room, Oid type, int32 modifier) {
+    const Oid base = getBaseTypeAndTypmod(type, &modifier);
+    const int32 size = modifier - VARHDRSZ;
+    double values = HUGE_VAL;
+    if (base == INT2OID || base == INT4OID) {
+        values = std::exp2(base == INT2OID ? 15 : 31);
+    } else if (base == FLOAT4OID || base == FLOAT8OID) {
+        values = std::exp2(base == FLOAT4OID ? 24 : 53);
+    } else if (base == NUMERICOID && size >= 0) {
+        // The modifier holds the precision, and the scale as an 11-bit signed number.
+        values = std::pow(10, (size >> 16) - (((size & 2047) ^ 1024) - 1024));
+    } else if ((base == VARCHAROID || base == BPCHAROID) && size >= 0) {
+        room.characters = std::min<double>(room.characters, size);
+    }
+    room.values = std::min(room.values, values);
+}
+
+// The outermost cast is to the column's own type.
+const Node* undo_casts(const Node* expression, Room& room) {
+    for (;;) {
+        narrow_to_type(room, exprType(expression), exprTypmod(expression));
+        const Node* argument = cast_argument(expression);
+        if (argument == nullptr) {
+            return expression;
+        }
+        expression = argument;
+    }
+}
 
 const char* schema_of(const OwnCall& call) {
     return quote_identifier(get_namespace_name(get_func_namespace(call.function)));
@@ -21,9 +59,18 @@ const char* quoted(std::string_view text) {
     return psprintf("%s::pg_catalog.text", quote_literal_cstr(c_string(text)));
 }
 
-void note_permutation(Inverse& inverse, int radix, int64 digits) {
+// A permutation gives values from all of its range, so if one is too long, no ID is safe.
+void note_permutation(Inverse& inverse, double values, bool fits) {
     inverse.is_permuted = true;
-    inverse.capacity = std::pow(radix, static_cast<double>(digits));
+    inverse.room = {fits && inverse.room.values > 0 ? values : 0};
+}
+
+void undo_base62(const OwnCall& call, Inverse& inverse) {
+    inverse.id = psprintf("%s.base62_decode(%s::pg_catalog.text)", schema_of(call), inverse.id);
+    const auto width = static_cast<double>(literal_number(call.argument(1)).value_or(0));
+    const Room outer = inverse.room;
+    const bool fits = width <= outer.characters && outer.values > 0;
+    inverse.room = {fits ? std::pow(62, width > 0 ? width : outer.characters) : 0};
 }
 
 bool undo_mask(const OwnCall& call, Inverse& inverse) {
@@ -34,7 +81,8 @@ bool undo_mask(const OwnCall& call, Inverse& inverse) {
     }
     inverse.id = psprintf("%s.id_unmask(%s::bigint, %s, '%lld'::bigint)", schema_of(call),
                           inverse.id, quoted(*key), static_cast<long long>(*bits));
-    note_permutation(inverse, 2, *bits);
+    const double values = std::exp2(static_cast<double>(*bits));
+    note_permutation(inverse, values, values <= inverse.room.for_number());
     return true;
 }
 
@@ -51,17 +99,17 @@ bool undo_short_code(const OwnCall& call, Inverse& inverse) {
     inverse.id =
         psprintf("%s.short_code_try_decode(%s::pg_catalog.text, %s, %s)", schema_of(call),
                  inverse.id, quoted(*key), alphabet ? quoted(*alphabet) : "NULL::pg_catalog.text");
-    note_permutation(
-        inverse,
+    const int radix =
         alphabet ? pg_mbstrlen_with_len(alphabet->data(), static_cast<int>(alphabet->size()))
-                 : kDefaultRadix,
-        *length);
+                 : kDefaultRadix;
+    const auto characters = static_cast<double>(*length);
+    note_permutation(inverse, std::pow(radix, characters), characters <= inverse.room.characters);
     return true;
 }
 
 // Undoes one encoder after another, from the outside in, until it comes to the draw.
 bool invert(const Node* expression, Inverse& inverse) {
-    while (const std::optional<OwnCall> call = as_own_call(strip_casts(expression))) {
+    while (const std::optional<OwnCall> call = as_own_call(undo_casts(expression, inverse.room))) {
         if (call->name == "segment_next" || call->name == "segment_nextval" ||
             call->name == "snowflake_nextval") {
             return true;
@@ -70,8 +118,7 @@ bool invert(const Node* expression, Inverse& inverse) {
             return undo_short_code(*call, inverse);
         }
         if (call->name == "base62_encode") {
-            inverse.id =
-                psprintf("%s.base62_decode(%s::pg_catalog.text)", schema_of(*call), inverse.id);
+            undo_base62(*call, inverse);
         } else if (!(call->name == "id_mask" && undo_mask(*call, inverse)) &&
                    !(call->name == "short_code_encode" && undo_short_code(*call, inverse))) {
             return false;
@@ -92,9 +139,10 @@ IDGEN_FUNCTION(idgen_invert_default) {
     if (expression == nullptr || !invert(expression, inverse)) {
         PG_RETURN_NULL();
     }
+    const double capacity = inverse.room.for_number();
     return form_row(result_row_type(fcinfo),
                     {text_datum(inverse.id), BoolGetDatum(inverse.is_permuted),
-                     inverse.capacity > 0 ? Column(Float8GetDatum(inverse.capacity)) : Column()});
+                     capacity < std::exp2(63) ? Column(Float8GetDatum(capacity)) : Column()});
 }
 
 }  // namespace idgen

@@ -42,23 +42,29 @@ Oid find_original(HeapTuple alias) {
 
 }  // namespace
 
-const Node* strip_casts(const Node* node) {
-    for (;;) {
-        if (IsA(node, RelabelType)) {
-            node = reinterpret_cast<const Node*>(reinterpret_cast<const RelabelType*>(node)->arg);
-        } else if (IsA(node, CoerceViaIO)) {
-            node = reinterpret_cast<const Node*>(reinterpret_cast<const CoerceViaIO*>(node)->arg);
-        } else if (IsA(node, CoerceToDomain)) {
-            node =
-                reinterpret_cast<const Node*>(reinterpret_cast<const CoerceToDomain*>(node)->arg);
-        } else if (const auto* call = reinterpret_cast<const FuncExpr*>(node);
-                   IsA(node, FuncExpr) && (call->funcformat == COERCE_IMPLICIT_CAST ||
-                                           call->funcformat == COERCE_EXPLICIT_CAST)) {
-            node = static_cast<const Node*>(linitial(call->args));
-        } else {
-            return node;
-        }
+const Node* cast_argument(const Node* node) {
+    if (IsA(node, RelabelType)) {
+        return reinterpret_cast<const Node*>(reinterpret_cast<const RelabelType*>(node)->arg);
     }
+    if (IsA(node, CoerceViaIO)) {
+        return reinterpret_cast<const Node*>(reinterpret_cast<const CoerceViaIO*>(node)->arg);
+    }
+    if (IsA(node, CoerceToDomain)) {
+        return reinterpret_cast<const Node*>(reinterpret_cast<const CoerceToDomain*>(node)->arg);
+    }
+    const auto* call = reinterpret_cast<const FuncExpr*>(node);
+    if (IsA(node, FuncExpr) &&
+        (call->funcformat == COERCE_IMPLICIT_CAST || call->funcformat == COERCE_EXPLICIT_CAST)) {
+        return static_cast<const Node*>(linitial(call->args));
+    }
+    return nullptr;
+}
+
+const Node* strip_casts(const Node* node) {
+    while (const Node* argument = cast_argument(node)) {
+        node = argument;
+    }
+    return node;
 }
 
 const Const* as_literal(const Node* node) {

@@ -6,6 +6,8 @@
 
 namespace idgen {
 
+// What a cast converts, or nullptr if the node is no cast.
+const Node* cast_argument(const Node* node);
 const Node* strip_casts(const Node* node);
 
 // The literal under any casts, or nullptr.

@@ -99,3 +99,18 @@ def test_sequences_that_write_no_wal(new_server):
             assert session.row(f"SELECT setval('t_id_seq', 7), {DRAW}") == (7, 8)
         assert session.value(f"SELECT {DRAW}") == 9
         session.execute("DROP SEQUENCE t_id_seq")
+
+
+def test_a_failover_right_after_a_conversion_is_noticed(new_server):
+    primary = new_server()
+    standby = primary.standby()
+    primary.execute("CREATE TABLE t (id bigint GENERATED ALWAYS AS IDENTITY, other bigserial)")
+    for column in ("id", "other"):
+        primary.execute(f"SELECT idgen.convert_column('t', '{column}', 'sequence')")
+    cut_off(primary, standby)
+    lost = primary.rows("INSERT INTO t SELECT FROM generate_series(1, 50) RETURNING id, other")
+    primary.crash()
+    standby.promote()
+    # The skip that is still to come carries over to another kind.
+    standby.execute("SELECT idgen.convert_column('t', 'other', 'segment')")
+    assert min(standby.rows("INSERT INTO t DEFAULT VALUES RETURNING id, other")[0]) > max(lost[-1])
