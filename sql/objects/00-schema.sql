@@ -30,7 +30,7 @@ COMMENT ON SCHEMA idgen_internal IS 'internals of pg_idgen, which may change in 
 CREATE OR REPLACE FUNCTION idgen.relation_name(kind text, name text) RETURNS name
     AS 'MODULE_PATHNAME', 'idgen_relation_name' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION idgen.relation_name IS
-    'name in schema idgen of the counter of a segment or snowflake, or the table of a key or series';
+    'name in schema idgen of a segment''s or snowflake''s counter, or a key''s or series'' table';
 
 CREATE OR REPLACE FUNCTION idgen.defaults(
     OUT classid regclass, OUT objid oid, OUT objsubid int, OUT kind text, OUT name text,

@@ -38,7 +38,7 @@ def bench_series_one_row(b: Bench) -> None:
     b.db.execute(SCHEMA)
     for label, *scripts in (
         ("series_next", "SELECT series_next('s', 'a')", "SELECT next_by_hand('a')"),
-        ("attached column", "INSERT INTO attached VALUES ('a')", "INSERT INTO by_hand VALUES ('a')"),
+        ("attached", "INSERT INTO attached VALUES ('a')", "INSERT INTO by_hand VALUES ('a')"),
     ):
         ours, theirs = (_transactions(b, script) for script in scripts)
         b.compare(f"{label} / by hand, one row per transaction", ours, theirs, cost=NOISE)
