@@ -95,7 +95,8 @@ class Cluster:
         if "etcd" in needs:
             statements.append(SOURCE.format("etcd", "idgen_etcd", self.etcd.start().options))
         if needs & {"zookeeper", "etcd registry"}:
-            registry = self.zookeeper.start() if "zookeeper" in needs else self.etcd.start()
+            registry: ZooKeeper | Etcd = self.zookeeper if "zookeeper" in needs else self.etcd
+            registry.start()
             settings = {**MEMBER_SETTINGS, "idgen.node_registry": registry.uri("/ids")}
         statements += [one.create_on_members for one in generators]
         for site in MEMBERS if any(needs) else ():
