@@ -58,9 +58,10 @@ def test_redis_is_left_for_the_next_address(new_server, new_redis):
         second.command("CONFIG", "SET", "replica-read-only", "no")
         first.command("REPLICAOF", "NO", "ONE")
         first.command("SET", "idgen:t", 2000)
-        second.command("REPLICAOF", "127.0.0.1", 0)
+        second.command("REPLICAOF", first.host, first.port)
         second.command("CLIENT", "KILL", "TYPE", "normal")
         assert draw(db, 100)[-1] == 2001
+        assert first.command("GET", "idgen:t") == "2100"
 
 
 def test_every_address_has_its_say_in_an_error(db, new_server):
