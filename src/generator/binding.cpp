@@ -17,6 +17,9 @@ struct ByCounter {
 
 HTAB* by_counter = nullptr;
 
+// Counts changes of roles, after which a right has to be checked again.
+std::uint64_t roles_epoch = 1;
+
 void unload(Generator& generator) {
     generator.is_loaded = false;
     generator.epoch = 0;
@@ -49,7 +52,10 @@ void start_watching() {
     by_counter = hash_create("pg_idgen counters", kInitialSize, &options, HASH_ELEM | HASH_BLOBS);
 
     CacheRegisterRelcacheCallback(on_relation_change, 0);
-    watch_roles([](Datum, int, uint32) { unbind_all_generators(); });
+    watch_roles([](Datum, int, uint32) {
+        ++roles_epoch;
+        unbind_all_generators();
+    });
 }
 
 // From now on, a change to `counter`, and no longer to the one in its key, unloads `generator`.
@@ -114,6 +120,13 @@ void attach(Generator& generator, const char* action) {
             ERROR, errcode(ERRCODE_INVALID_TRANSACTION_STATE),
             errmsg("cannot %s %s during a parallel operation", action, describe(generator.object)));
     }
+    generator.close_window();
+    // Whatever frees a state or changes the counter's relation also unloads the generator. So as a
+    // rule, all that an earlier transaction found out still holds.
+    if (generator.is_attached && is_still_unchanged(generator.seen)) {
+        return;
+    }
+    generator.is_attached = false;
     Relation counter = relation_open(generator.key.counter, NoLock);
     // A user's sequence forgets what its user has asked it to.
     if (!generator.is_users_sequence()) {
@@ -122,8 +135,8 @@ void attach(Generator& generator, const char* action) {
     generator.is_uncommitted = is_uncommitted(counter);
     relation_close(counter, NoLock);
     generator.state = &attach_state(generator.key);
-    generator.close_window();
     follow_counter(generator);
+    generator.is_attached = !generator.is_uncommitted;
 }
 
 }  // namespace
@@ -139,6 +152,8 @@ void load_generator(Generator& generator) {
     if (counter != generator.key.counter) {
         generator.current = kNoId;
     }
+    generator.is_attached = false;
+    generator.user = InvalidOid;
     watch_counter(generator, counter);
     generator.key = state_key(counter);
     const Definition definition = read_definition(generator.object, counter);
@@ -152,15 +167,19 @@ void bind_to_draw(Generator& generator) {
     if (generator.is_bound()) {
         return;
     }
-    const std::uint64_t epoch = binding_epoch;
     generator.epoch = 0;
     load_generator(generator);
-    require_right_to_use(generator.object, generator.key.counter);
+    const std::uint64_t epoch = binding_epoch;
+    const std::uint64_t roles = roles_epoch;
+    if (generator.user != GetUserId() || generator.roles_epoch != roles) {
+        require_right_to_use(generator.object, generator.key.counter);
+    }
     attach(generator, "draw from");
 
     // If a grant changed after the check, this draw goes on and the next one binds again.
     generator.epoch = generator.is_loaded ? epoch : 0;
     generator.user = GetUserId();
+    generator.roles_epoch = roles;
     generator.commit_level = synchronous_commit;
 }
 

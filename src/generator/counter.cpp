@@ -95,14 +95,25 @@ void store(Relation relation, Buffer buffer, const Counter& counter) {
 
 }  // namespace
 
-CounterWatch::CounterWatch(const Counter& counter) : last_value(counter.last_value) {
-    if (counter.page != nullptr) {
+CounterWatch::CounterWatch(const Counter& counter)
+    : last_value(counter.last_value), buffer(counter.buffer), file(counter.file) {
+    if (buffer != InvalidBuffer) {
         PageHeaderData header{};
         PageSetLSN(reinterpret_cast<Page>(&header), counter.lsn);
         memcpy(&bytes, &header.pd_lsn, sizeof(bytes));
-        place =
-            reinterpret_cast<const std::uint64_t*>(counter.page + offsetof(PageHeaderData, pd_lsn));
+        place = reinterpret_cast<const std::uint64_t*>(
+            static_cast<const char*>(BufferGetBlock(buffer)) + offsetof(PageHeaderData, pd_lsn));
     }
+}
+
+bool is_still_unchanged(const CounterWatch& watch) {
+    const auto& [locator] = watch.file;
+    if (!watch.is_watched() || !ReadRecentBuffer(locator, MAIN_FORKNUM, 0, watch.buffer)) {
+        return false;
+    }
+    const bool is_unchanged = watch.is_unchanged();
+    ReleaseBuffer(watch.buffer);
+    return is_unchanged;
 }
 
 bool is_users_sequence(Oid counter) {
@@ -118,7 +129,8 @@ Counter read_counter(Oid counter) {
     const Buffer buffer = ReadBuffer(relation, 0);
     LockBuffer(buffer, BUFFER_LOCK_SHARE);
     Counter found = parse(buffer, BufferGetLSNAtomic(buffer));
-    found.page = RelationNeedsWAL(relation) ? BufferGetPage(buffer) : nullptr;
+    found.buffer = RelationNeedsWAL(relation) ? buffer : InvalidBuffer;
+    found.file = sequence_record(relation);
     UnlockReleaseBuffer(buffer);
     relation_close(relation, NoLock);
     return found;

@@ -54,8 +54,10 @@ struct Counter {
     bool has_logged_ahead;
 
     std::optional<Stamp> stamp;
-    Lsn lsn;                     // of the last record that changed any of it
-    const char* page = nullptr;  // where it was in shared buffers, if changes to it are logged
+    Lsn lsn;  // of the last record that changed any of it
+    // Where it was in shared buffers, if changes to it are logged.
+    Buffer buffer = InvalidBuffer;
+    xl_seq_rec file{};
 
     // Anything up to this may have been handed out.
     [[nodiscard]] Id value() const {
@@ -73,6 +75,8 @@ struct CounterWatch {
     const std::uint64_t* place = &kNeverSeen;
     std::uint64_t bytes = 0;
     Id last_value = 0;
+    Buffer buffer = InvalidBuffer;
+    xl_seq_rec file{};
 
     CounterWatch() = default;
     explicit CounterWatch(const Counter& counter);
@@ -82,6 +86,9 @@ struct CounterWatch {
         return __atomic_load_n(place, __ATOMIC_RELAXED) == bytes;
     }
 };
+
+// The exact answer, which also sees that the page is still in that buffer.
+bool is_still_unchanged(const CounterWatch& watch);
 
 // Is it a user's own sequence, and not the counter of a tag or a Snowflake generator?
 bool is_users_sequence(Oid counter);

@@ -38,7 +38,7 @@ struct Generator {
     Oid user = InvalidOid;
     int commit_level = 0;
 
-    SharedState* state = nullptr;  // valid only while bound
+    SharedState* state = nullptr;  // to be used only while bound
     Id current = kNoId;            // this connection's last ID
 
     CounterWatch seen;  // when the shared state last followed the counter
@@ -51,8 +51,10 @@ struct Generator {
     // How far somebody else may move the counter forward without the cursor jumping to it.
     Id counter_slack = 0;
     Gap gap;
-    bool is_loaded = false;       // the key and the rules are those of the catalog
-    bool is_uncommitted = false;  // this transaction has created or rewritten the counter
+    bool is_loaded = false;         // the key and the rules are those of the catalog
+    bool is_attached = false;       // `state` has followed the counter up to `seen`
+    std::uint64_t roles_epoch = 0;  // under which `user` had the right to draw
+    bool is_uncommitted = false;    // this transaction has created or rewritten the counter
 
     [[nodiscard]] bool is_users_sequence() const { return object.kind == Kind::kSequence; }
 

@@ -170,11 +170,11 @@ void warn_if_beyond_gap(const Generator& generator, Id value, Lsn confirmed) {
 
 void follow_counter(Generator& generator) {
     const Counter found = read_counter(generator.key.counter);
-    generator.seen = CounterWatch(found);
     if (is_news(*generator.state, found) || needs_record_after_commit(generator)) {
         begin_reservation(generator);
         end_reservation(generator);
     }
+    generator.seen = CounterWatch(found);
 }
 
 bool begin_reservation(Generator& generator, bool wait) {

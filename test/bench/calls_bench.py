@@ -5,6 +5,7 @@ from . import EMPTY, NEXTVAL, Bench, alternate
 # Many short rounds, so that neighbouring runs meet the same noise.
 COUNT = 200_000
 SEGMENT = "segment_next('tag')"
+SEQUENCE = "segment_nextval('plain')"
 SNOWFLAKE = "snowflake_nextval()"
 CACHED = "snowflake_nextval('cached')"
 # Lets the clock catch up with the ticks that the last burst borrowed.
@@ -13,6 +14,7 @@ REST = f"SELECT pg_sleep(extract(epoch FROM snowflake_timestamp({SNOWFLAKE}) - c
 
 def create_generators(b: Bench) -> None:
     b.db.execute("SELECT segment_create('tag'), snowflake_create('cached', cached => true)")
+    b.db.execute("CREATE SEQUENCE plain")
 
 
 def bench_per_id(b: Bench) -> None:
@@ -20,6 +22,7 @@ def bench_per_id(b: Bench) -> None:
     burst = "snowflake_nextval, in bursts"
     timers = {
         "segment_next": b.calls(SEGMENT, COUNT),
+        "segment_nextval": b.calls(SEQUENCE, COUNT),
         "cached Snowflake": b.calls(CACHED, COUNT),
         "empty": b.calls(EMPTY, COUNT),
         burst: b.calls(SNOWFLAKE, COUNT, before=REST),
@@ -35,7 +38,7 @@ def bench_per_id(b: Bench) -> None:
     limits = {"segment_next": 1.35}
     if b.major >= 18:
         limits = {"segment_next": 1.2, "cached Snowflake": 1.2, burst: 1.8}
-        limits |= {"uuid_v7": 2.2, "ulid": 2.2}
+        limits |= {"segment_nextval": 1.2, "uuid_v7": 2.2, "ulid": 2.2}
     for name, samples in costs.items():
         if name != "empty":
             ratio = b.ratio(f"{name} / empty call", samples, costs["empty"], cost=limits.get(name))
@@ -48,3 +51,19 @@ def bench_per_id(b: Bench) -> None:
         ("ulid", "gen_random_uuid", 7),
     ):
         b.ratio(f"{name} / {built_in}", costs[name], costs[built_in], speed=speed)
+
+
+def bench_per_transaction(b: Bench) -> None:
+    """One draw in each transaction, with no table and no network around it."""
+    create_generators(b)
+    count = 20_000
+    loop = "DO $$ DECLARE id bigint; BEGIN FOR i IN 1..{} LOOP id := {}; COMMIT; END LOOP; END $$"
+    b.db.execute("SET synchronous_commit = off")  # or nextval would flush every 33rd time
+    draws = {"segment_next": SEGMENT, "segment_nextval": SEQUENCE, "snowflake_nextval": SNOWFLAKE}
+    timers = {
+        name: b.statement(loop.format(count, draw), count)
+        for name, draw in (draws | {"nextval": NEXTVAL}).items()
+    }
+    costs = alternate(timers, rounds=41)
+    for name in draws:
+        b.ratio(f"one per transaction: {name} / nextval", costs[name], costs["nextval"], cost=1)
