@@ -17,12 +17,16 @@ void note_change(Assessment& assessment, LineageChange change) {
 }
 
 // Anybody who may draw may also call nextval(), which logs 32 values ahead. That is no restore.
-bool was_raised_by_setval(const Counter& found, Id written) {
+bool was_raised_by_setval(const Counter& found, Id written, Oid counter) {
     constexpr Id kLoggedAhead = 33;
-    if (!found.is_called || found.has_logged_ahead || written == Stamp::kUnknown) {
+    if (!found.is_called || written == Stamp::kUnknown) {
         return false;
     }
-    return written == Stamp::kNeverUsed || found.last_value - written > kLoggedAhead;
+    if (written == Stamp::kNeverUsed) {
+        return !found.has_logged_ahead ||
+               found.last_value - sequence_options(counter).seqstart > kLoggedAhead;
+    }
+    return found.last_value - written > kLoggedAhead;
 }
 
 Assessment assess_stamped(const Counter& found, StateKey key) {
@@ -34,13 +38,15 @@ Assessment assess_stamped(const Counter& found, StateKey key) {
     }
     const bool is_ours = !is_users_sequence(key.counter);
     if (found.value() >= stamp.written) {
-        if (is_ours && was_raised_by_setval(found, stamp.written)) {
+        if (is_ours && was_raised_by_setval(found, stamp.written, key.counter)) {
             assessment.stamp.doubts |= Stamp::kSetByAnother;
         }
     } else if (is_ours && stamp.file == key.file) {
         assessment.value = stamp.written;
-    } else {
-        // ALTER SEQUENCE ... RESTART is obeyed, and on a user's sequence so is setval().
+    }
+    // ALTER SEQUENCE is obeyed, and on a user's sequence so is a setval() back. The limit was for
+    // the sequence as it was before, and the next draw would have recorded another.
+    if (stamp.file != key.file || assessment.value < stamp.written) {
         assessment.stamp.limit = kNoId;
     }
     return assessment;
@@ -102,7 +108,8 @@ void define_skip_setting() {
 
 bool Assessment::settle(const Gap& gap, Micros now) {
     const Id before = value;
-    if (skips_due > 0 && skips_by_itself(gap)) {
+    // The definition that gave the recorded limit may have been lost, and have left a gap of 0.
+    if (skips_due > 0 && auto_skip && gap.is_needed() && (!gap.is_off() || stamp.limit > value)) {
         skip(gap, skips_due, now);
     } else if (gap.is_needed()) {
         stamp.skips_owed += skips_due;
@@ -132,6 +139,7 @@ Assessment assess(const Counter& found, StateKey key) {
     // A skip that begins at one of a sequence's values also ends at one.
     if (assessment.skips_due > 0 && is_users_sequence(key.counter)) {
         assessment.value = std::max(found.last_value, kNoId);
+        assessment.skips_due = found.last_value < 0 ? 0 : assessment.skips_due;
     }
     return assessment;
 }

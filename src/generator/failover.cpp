@@ -33,7 +33,7 @@ Datum doubt_names(const Stamp& stamp) {
 
 // With idgen.wait_for_slots, no ID beyond the gap is handed out.
 bool is_beyond_gap(StateKey key, const Counter& found, const Gap& gap, Micros now) {
-    if (RecoveryInProgress() || !gap.is_needed() || waits_for_slots() || !found.is_called) {
+    if (RecoveryInProgress() || !skips_by_itself(gap) || waits_for_slots() || !found.is_called) {
         return false;
     }
     const Lsn confirmed = confirmed_position();

@@ -67,8 +67,9 @@ bool may_have_forgotten_writers(Oid counter, Snapshot snapshot) {
 Id find_bound(Oid counter, Snapshot snapshot) {
     const WriterList list = list_writers(counter);
     const Unseen unseen(snapshot);
+    // One that was prepared before a restart leaves no trace if it ends before we first look.
     if (may_have_forgotten_writers(counter, snapshot) ||
-        (list.unknown_below > 0 && unseen.has_ended_between(0, list.unknown_below - 1))) {
+        (max_prepared_xacts > 0 && unseen.has_ended_between(0, first_xid_seen() - 1))) {
         return kNoId;
     }
     Id bound = list.drawn;

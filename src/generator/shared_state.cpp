@@ -18,6 +18,7 @@ struct Table {
 
     LWLock lock{};
     std::size_t sweep_at = kFirstSweep;  // entries
+    std::atomic<Xid> first_xid{0};
     SharedTable<Entry, 8192> entries;
 };
 
@@ -64,12 +65,15 @@ bool is_garbage(StateKey key) {
         holds_relation_lock(key.counter, AccessExclusiveLock)) {
         return false;
     }
-    // A counter that we cannot see because it is being created or rewritten is locked.
-    if (!ConditionalLockRelationOid(key.counter, RowExclusiveLock)) {
+    // Whoever is creating or rewriting a counter has a lock that conflicts with a draw's. One whose
+    // creation was rolled back to a savepoint is left with a draw's lock, and still has its hold.
+    const LOCKMODE lock =
+        OidIsValid(state_key(key.counter).file) ? RowExclusiveLock : ShareRowExclusiveLock;
+    if (!ConditionalLockRelationOid(key.counter, lock)) {
         return false;
     }
     const bool is_gone = state_key(key.counter) != key;
-    UnlockRelationOid(key.counter, RowExclusiveLock);
+    UnlockRelationOid(key.counter, lock);
     return is_gone;
 }
 
@@ -101,6 +105,15 @@ void sweep() {
 }
 
 }  // namespace
+
+Xid first_xid_seen() {
+    Xid first = table().first_xid.load();
+    if (first == 0) {
+        const Xid next = U64FromFullTransactionId(ReadNextFullTransactionId());
+        first = table().first_xid.compare_exchange_strong(first, next) ? next : first;
+    }
+    return first;
+}
 
 bool holds_state_lock() {
     return last_state_lock != nullptr && LWLockHeldByMe(last_state_lock);

@@ -41,9 +41,11 @@ struct Writers {
     int count = 0;
     int prepared = 0;
     std::atomic<bool> is_complete{false};  // those that were prepared before a restart are in it
-    Xid unknown_below = 0;
     FinishedWriters finished;
 };
+
+// The next transaction ID when this was first called in the server's life.
+Xid first_xid_seen();
 
 void free_holds(Writers& writers);
 std::size_t size_of_holds(const Writers& writers);

@@ -25,8 +25,21 @@ bool check_slot_names(char** value, void** /*extra*/, GucSource /*source*/) {
     return is_list;
 }
 
-// Calls `visit(name, position, is_active)` for each physical slot. As for the server's own
-// synchronized_standby_slots, a slot's restart position is what its standby has flushed.
+struct Sender {
+    Lsn flushed = InvalidXLogRecPtr;
+    bool is_standby = false;  // and not a backup tool, which applies nothing
+    pid_t pid = 0;
+};
+
+Sender read_sender(int index) {
+    WalSnd& sender = WalSndCtl->walsnds[index];
+    SpinLockAcquire(&sender.mutex);
+    const Sender copy{sender.flush, sender.apply != InvalidXLogRecPtr, sender.pid};
+    SpinLockRelease(&sender.mutex);
+    return copy;
+}
+
+// Calls `visit(name, restart position, process that uses it or 0)` for each physical slot.
 template <typename Visit>
 void each_physical_slot(Visit visit) {
     LWLockAcquire(ReplicationSlotControlLock, LW_SHARED);
@@ -35,28 +48,44 @@ void each_physical_slot(Visit visit) {
         if (slot.in_use && SlotIsPhysical(&slot)) {
             SpinLockAcquire(&slot.mutex);
             const Lsn position = slot.data.restart_lsn;
-            const bool is_active = slot.active_pid != 0;
+            const pid_t pid = slot.active_pid;
             SpinLockRelease(&slot.mutex);
-            visit(NameStr(slot.data.name), position, is_active);
+            visit(NameStr(slot.data.name), position, pid);
         }
     }
     LWLockRelease(ReplicationSlotControlLock);
 }
 
-// A slot that is missing, unused or invalidated has confirmed nothing.
+// A slot that is missing or invalidated has confirmed nothing. The restart position of an idle one
+// is what its standby last flushed, as for the server's own synchronized_standby_slots. But a new
+// slot may begin at the last checkpoint, which no standby need have.
+Lsn position_of_slot(const char* wanted) {
+    Lsn position = InvalidXLogRecPtr;
+    pid_t user = 0;
+    each_physical_slot([&](const char* name, Lsn restart, pid_t pid) {
+        if (strcmp(name, wanted) == 0) {
+            position = restart;
+            user = pid;
+        }
+    });
+    if (user == 0) {
+        return position == GetRedoRecPtr() ? InvalidXLogRecPtr : position;
+    }
+    for (int i = 0; i < max_wal_senders; ++i) {
+        if (const Sender sender = read_sender(i); sender.pid == user) {
+            return sender.flushed;
+        }
+    }
+    return InvalidXLogRecPtr;
+}
+
 Lsn position_of_listed_slots() {
     List* names = NIL;
     char* copy = pstrdup(slot_names);
     SplitIdentifierString(copy, ',', &names);
     Lsn slowest = kNoStandby;
     for (int i = 0; i < list_length(names); ++i) {
-        Lsn position = 0;
-        each_physical_slot([&](const char* name, Lsn restart, bool /*is_active*/) {
-            if (strcmp(name, static_cast<const char*>(list_nth(names, i))) == 0) {
-                position = restart;
-            }
-        });
-        slowest = std::min(slowest, position);
+        slowest = std::min(slowest, position_of_slot(static_cast<char*>(list_nth(names, i))));
     }
     list_free(names);
     pfree(copy);
@@ -69,20 +98,13 @@ Lsn position_of_all_standbys() {
         slowest = position != InvalidXLogRecPtr ? std::min(slowest, position) : slowest;
     };
     // An active slot counts through its sender.
-    each_physical_slot(
-        [&](const char*, Lsn restart, bool is_active) { note(is_active ? 0 : restart); });
+    each_physical_slot([&](const char*, Lsn restart, pid_t pid) { note(pid == 0 ? restart : 0); });
     for (int i = 0; i < max_wal_senders; ++i) {
-        WalSnd& sender = WalSndCtl->walsnds[i];
-        SpinLockAcquire(&sender.mutex);
-        const pid_t pid = sender.pid;
-        const Lsn flushed = sender.flush;
-        const Lsn applied = sender.apply;
-        SpinLockRelease(&sender.mutex);
-        // A backup tool applies nothing, and a logical sender is connected to a database.
-        const PGPROC* process =
-            pid != 0 && applied != InvalidXLogRecPtr ? BackendPidGetProc(pid) : nullptr;
+        const Sender sender = read_sender(i);
+        // A logical sender is connected to a database.
+        const PGPROC* process = sender.is_standby ? BackendPidGetProc(sender.pid) : nullptr;
         if (process != nullptr && !OidIsValid(process->databaseId)) {
-            note(flushed);
+            note(sender.flushed);
         }
     }
     return slowest;

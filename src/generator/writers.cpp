@@ -97,15 +97,11 @@ void watch_transactions() {
 
 // The transactions that were prepared before a restart and have a lock on the counter. Which IDs
 // they drew is lost.
-struct Recovered {
-    std::span<Xid> xids;
-    Xid next_xid = 0;
-};
-
-Recovered find_recovered(Oid counter) {
+std::span<Xid> find_recovered(Oid counter) {
     if (max_prepared_xacts == 0) {
         return {};
     }
+    first_xid_seen();  // the sooner, the fewer transactions a reader has to suspect
     LOCKTAG tag;
     SET_LOCKTAG_RELATION(tag, MyDatabaseId, counter);
     int count = 0;
@@ -118,22 +114,21 @@ Recovered find_recovered(Oid counter) {
             xids[found++] = with_epoch(holder.localTransactionId, next);
         }
     }
-    return {{xids, found}, U64FromFullTransactionId(next)};
+    return {xids, found};
 }
 
 // Before the first hold of this server's life. It may be tried again after an error.
 void note_recovered(SharedState& state, Oid counter) {
-    const Recovered recovered = find_recovered(counter);
+    const std::span<Xid> recovered = find_recovered(counter);
     Writers& writers = state.writers;
     with_lock(state, [&] {
         if (writers.is_complete.load(std::memory_order_relaxed)) {
             return;
         }
-        for (const Xid xid : recovered.xids) {
+        for (const Xid xid : recovered) {
             hold_at(acquire(writers, Hold::kPrepared, kNoId)).xid = xid;
             ++writers.prepared;
         }
-        writers.unknown_below = recovered.next_xid;
         writers.is_complete.store(true, std::memory_order_relaxed);
     });
 }
@@ -203,20 +198,17 @@ WriterList list_writers(Oid counter) {
         }
         list.writers = {copies, count};
         list.finished = writers.finished;
-        list.unknown_below = writers.unknown_below;
     });
 
     if (!is_complete) {
-        const Recovered recovered = find_recovered(counter);
-        const std::size_t count = recovered.xids.size();
+        const std::span<Xid> recovered = find_recovered(counter);
+        const std::size_t count = recovered.size();
         list.writers = {
             static_cast<WriterList::Writer*>(palloc((count + 1) * sizeof(WriterList::Writer))),
             count};
-        std::transform(recovered.xids.begin(), recovered.xids.end(), list.writers.begin(),
-                       [](Xid xid) {
-                           return WriterList::Writer{kNoId, 0, xid, 0};
-                       });
-        list.unknown_below = recovered.next_xid;
+        std::transform(recovered.begin(), recovered.end(), list.writers.begin(), [](Xid xid) {
+            return WriterList::Writer{kNoId, 0, xid, 0};
+        });
     }
     return list;
 }

@@ -47,8 +47,6 @@ struct WriterList {
 
     std::span<Writer> writers;
     FinishedWriters finished;
-    // A transaction below this may have been prepared before a restart, and have ended unseen.
-    Xid unknown_below = 0;
 
     Id drawn = kNoId;  // every later draw is above this, once `lsn` is durable
     Lsn lsn = 0;

@@ -95,6 +95,7 @@ def test_a_schema_is_no_restore_until_its_data_comes(original, new_server, optio
     restored.psql(original.pg_dump("--schema-only"))
     assert problems(restored) == []
     restored.psql(original.pg_dump("--data-only", *options))
+    restored.execute("SELECT nextval(counter) FROM idgen.generators")
     assert_warns_until_acknowledged(restored, "restored from a dump")
 
 

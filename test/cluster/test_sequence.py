@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness import raises_sqlstate
 from lost_wal import cut_off
 from test_never_twice import QUIET, read_without_commit, without_wal_writer
 
@@ -70,6 +71,17 @@ def test_the_skip_keeps_the_increment_and_outlives_nextval(new_server, is_drawn)
     assert first > lost and first % 10 == 3
     assert standby.value("SELECT last_skip_to FROM idgen.segment_status") == first - 10
     assert standby.rows("SELECT * FROM idgen.health") == []
+
+
+def test_a_skip_keeps_to_the_sequence_as_it_is_now(new_server):
+    primary = new_server()
+    primary.execute(f"{TABLE}; SELECT {DRAW}; ALTER SEQUENCE t_id_seq MAXVALUE 50001")
+    primary.execute("CREATE SEQUENCE negative MINVALUE -500 START -500")
+    standby = primary.standby()
+    standby.promote()
+    assert standby.value(f"SELECT {DRAW}") == 502
+    with raises_sqlstate("0A000", "negative"):
+        standby.value("SELECT segment_nextval('negative')")
 
 
 def test_a_dump_and_pg_upgrade(new_server):

@@ -125,6 +125,15 @@ def test_other_transactions_hold_nothing_back(server, db):
     assert db.value(SETTLED) == 30
 
 
+def test_a_sweep_leaves_the_hold_of_a_creation_that_was_rolled_back(server, db):
+    states = "SELECT generators FROM idgen.shared_memory()"
+    before = server.value(states)
+    db.execute("BEGIN; SAVEPOINT s; SELECT segment_create('t'), segment_next('t'); ROLLBACK TO s")
+    assert server.value(states) == before + 1
+    db.execute("COMMIT")
+    assert server.value(states) == before
+
+
 def test_a_prepared_transaction_holds_it_through_a_restart(new_server):
     server = new_server({"max_prepared_transactions": 2})
     server.execute(f"{SETUP}; {INSERT}")
@@ -143,6 +152,13 @@ def test_a_prepared_transaction_holds_it_through_a_restart(new_server):
     server.execute("COMMIT PREPARED 'drew'")
     assert reader.value(SETTLED) == -1
     assert server.value(SETTLED) >= last
+    # Later transactions are not taken for ones from before the restart.
+    other = server.connect()
+    other.execute("BEGIN; INSERT INTO elsewhere VALUES (2)")
+    server.execute("INSERT INTO elsewhere VALUES (3)")
+    reader.execute("COMMIT; BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+    other.execute("COMMIT")
+    assert reader.value(SETTLED) >= last
 
 
 def test_a_bound_is_durable_and_a_standby_has_none(new_server):

@@ -119,6 +119,25 @@ def test_after_a_promotion_the_skip_has_used_the_gap(pair):
     assert draw(standby)[0] > 10000
 
 
+def test_a_new_slot_confirms_nothing(new_server):
+    server = new_server({"idgen.wait_for_slots": "new"})
+    server.execute("SELECT segment_create('tag')")
+    server.execute("CHECKPOINT; SELECT pg_create_physical_replication_slot('new', true)")
+    with raises_sqlstate("57014"):
+        server.connect(options="-c statement_timeout=500ms").value("SELECT segment_next('tag')")
+
+
+def test_a_standby_skips_to_the_limit_of_a_gap_that_was_rolled_back(pair):
+    primary, standby = pair
+    primary.configure({"idgen.wait_for_slots": "one"})
+    primary.execute("SELECT segment_set('tag', 'failover_gap', '0')")
+    primary.execute("BEGIN; SELECT segment_set('tag', 'failover_gap', '9000'); ROLLBACK")
+    limit = max_id(primary) + 9000
+    cut_off(primary, standby)
+    standby.promote()
+    assert standby.value("SELECT segment_next('tag')") == limit + 1
+
+
 def test_a_list_that_cannot_be_read_stops_draws(new_server):
     server = new_server({"idgen.wait_for_slots": "one,,two"})
     with raises_sqlstate("55000", "idgen.wait_for_slots"):

@@ -12,7 +12,7 @@ from harness.system import Failure
 from torture import client, faults, sabotage
 from torture.campaign import Plan, run_campaign
 from torture.checker import Checker
-from torture.generators import MEMBERS, STEP_1, Generator, Order
+from torture.generators import MEMBERS, OUTBOX, STEP_1, Generator, Order
 from torture.journal import Call, Journal, read_history
 
 pytestmark = pytest.mark.one_version
@@ -77,6 +77,14 @@ def test_plain_nextval_is_caught(installation, tmp_path):
 def test_a_planted_fault_is_caught(installation, tmp_path_factory, build, fault, times):
     assert "repeat" in kinds(torture(build(), tmp_path_factory.mktemp("bad"), STEP_1, fault, times))
     assert not torture(installation, tmp_path_factory.mktemp("good"), STEP_1, fault, 2).problems
+
+
+def test_a_reader_without_the_bound_is_caught(installation, tmp_path_factory):
+    unbounded = dataclasses.replace(OUTBOX, settled="9223372036854775807")
+    for generator, expected in [(unbounded, {"missed"}), (OUTBOX, set())]:
+        directory = tmp_path_factory.mktemp("reader")
+        report = torture(installation, directory, generator, faults.step_clock_back, times=25)
+        assert kinds(report) == expected
 
 
 def test_the_plain_crash_test_fails_without_the_flush(new_server):

@@ -17,6 +17,7 @@ from .cluster import Cluster
 from .faults import Fault, Scene, schedule
 from .generators import Generator
 from .journal import Journal, read_history
+from .outbox import Reader
 from .workload import Workload
 
 CLIENTS_OF_PRIMARY = 10
@@ -70,10 +71,15 @@ def _torture(plan: Plan, cluster: Cluster, directory: Path, report: Report) -> N
         journal = stack.enter_context(contextlib.closing(Journal(directory, "faults")))
         clients = {site: Client(cluster.socket(site), journal) for site in cluster.servers}
         scene = Scene(cluster, workload, plan.generators, clients, journal)
+        readers = [Reader(cluster.socket("primary"), one) for one in plan.generators if one.settled]
+        for reader in readers:
+            stack.callback(reader.stop)
+            reader.start()
         report.began = time.monotonic_ns()
         try:
             _inject_faults(plan, scene, report)
             _draw_once_more(scene)
+            report.problems += [problem for reader in readers for problem in reader.problems()]
         except Broken as broken:
             report.problems.append(broken.problem)
         except (Failure, TimeoutError, psycopg.Error) as error:

@@ -36,6 +36,7 @@ class Generator:
     drop: str = ""
     passing_options: tuple[str, ...] = ()  # for alters that are rolled back
     lasting_options: tuple[str, ...] = ()
+    settled: str = ""  # the bound of a reader who polls a table that it fills; for one at most
 
 
 def tag(name: str, options: str = "", **traits: Any) -> Generator:
@@ -78,8 +79,16 @@ def reservation(name: str) -> str:
 CLOCK_BEHIND = ("55000",)
 
 STEP_1 = tag("step_1", "step => 1, max_step => 1", most=1000)
+OUTBOX = tag("outbox", "step => 10, max_step => 1000", most=1000,
+             settled="segment_settled('outbox')")
 LOCAL = (
     STEP_1,
+    OUTBOX,
+    # Plain nextval() gives up the ring. Its own values could repeat, so they are not recorded.
+    Generator("sequence", "segment_nextval('sequence')", most=20_000,
+              create="CREATE SEQUENCE sequence INCREMENT 3; SELECT segment_nextval('sequence')",
+              batches=("SELECT segment_nextval('sequence') FROM generate_series(1, {n}) "
+                       "WHERE (SELECT nextval('sequence')) > 0",)),
     tag("default"),
     tag("cache", "cache => 50, max_step => 20000", order=Order.CONNECTION),
     tag("residue", "delta => 7, remainder => 3, step => 10, max_step => 5000"),

@@ -165,6 +165,11 @@ class Workload:
         is_explicit = self._mode[0] != Mode.ORDINARY or rng.random() < 0.5
         if is_explicit and not client.execute("BEGIN"):
             return False
+        # The transaction's other statements make it commit after later ones.
+        for generator in (one for one in generators if one.settled and rng.random() < 0.3):
+            query = f"INSERT INTO outbox VALUES ({generator.draw}) RETURNING id"
+            if not client.draw(generator, query)[1]:
+                return False
         received = 0
         for _ in range(rng.randint(1, 4) if is_explicit else 1):
             generator = rng.choice(generators)
