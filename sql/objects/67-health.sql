@@ -33,7 +33,7 @@ CREATE OR REPLACE FUNCTION idgen_internal.is_lead_from_skip(
     definition idgen.snowflake_definitions, lead interval) RETURNS boolean
     LANGUAGE sql VOLATILE PARALLEL UNSAFE
 BEGIN ATOMIC
-    SELECT (clock_timestamp() + lead - usual
+    SELECT ((idgen_internal.steady_clock()).now + lead - usual
                 < @extschema@.snowflake_timestamp(last_skip_to, (definition).layout)
             AND @extschema@.snowflake_timestamp(greatest(last_skip_from, 0), (definition).layout)
                 < last_skip_at + usual) IS TRUE
