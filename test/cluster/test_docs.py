@@ -9,6 +9,7 @@ from every_function import EXTENSIONS
 from harness import ROOT, manual
 from harness.system import Failure
 
+PROGRAM_LANGUAGES = ("python", "java", "ruby", "js", "javascript")
 each_page = pytest.mark.parametrize("page", manual.pages(), ids=lambda page: page.name)
 
 
@@ -36,7 +37,7 @@ def test_other_examples_are_run_by_the_test_that_they_name(page):
             fetched = names_fetched_by(ROOT / "test/cluster" / block.test)
             assert block.name in fetched, f"{block.place}: {block.test} does not use it"
         elif page.name != "development.md":
-            assert block.language not in ("python", "java"), f"{block.place}: no test runs it"
+            assert block.language not in PROGRAM_LANGUAGES, f"{block.place}: no test runs it"
 
 
 MEMBERS = """

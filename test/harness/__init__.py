@@ -1,11 +1,11 @@
 """Private PostgreSQL installations and throwaway servers for tests; see docs/development.md."""
 
 from .checks import raises_sqlstate, wait_until
-from .installation import Installation, Unavailable, install
+from .installation import Installation, install
 from .releases import copy_of_release, install_release
 from .server import Server
 from .session import Session
-from .system import ROOT, free_port, scratch_directory
+from .system import ROOT, Unavailable, free_port, scratch_directory
 
 __all__ = [
     "ROOT",

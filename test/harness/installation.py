@@ -9,7 +9,8 @@ import shutil
 import sys
 from pathlib import Path
 
-from .system import BUILD, JOBS, ROOT, Failure, locked, run, state_directory
+from . import conda
+from .system import BUILD, JOBS, ROOT, Failure, Unavailable, locked, run, state_directory
 
 SOURCES = ("Makefile", "*.mk", "*.control", "src/**/*", "sql/**/*.sql")
 PRODUCTS = ("*.o", "*.d", "*.so", "sql/pg_idgen--*1.1.sql")
@@ -17,10 +18,6 @@ PRODUCTS = ("*.o", "*.d", "*.so", "sql/pg_idgen--*1.1.sql")
 PROGRAMS = ("postgres", "initdb", "psql", "pgbench", "pg_*", "*db", "createuser", "dropuser")
 
 Edits = tuple[tuple[str, str, str], ...]
-
-
-class Unavailable(Failure):
-    """This machine cannot provide that version of PostgreSQL, or of the extension."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -99,23 +96,11 @@ def _bindir_of_server(pg_config: str) -> Path | None:
 
 def _from_conda_forge(major: int, suffix: str) -> Installation:
     name = f"{major}-conda{suffix}"
-    home = state_directory() / name
-    prefix = home / "root"
-    if not (home / "ready").exists():
-        if not shutil.which("micromamba"):
-            raise Unavailable(
-                f"PostgreSQL {major} would come from conda-forge, which needs micromamba on PATH: "
-                "see https://mamba.readthedocs.io for how to install it"
-            )
-        print(f"Creating a PostgreSQL {major} environment in {prefix}", file=sys.stderr)
-        shutil.rmtree(home, ignore_errors=True)
-        compiler = "linux-aarch64" if os.uname().machine == "aarch64" else "linux-64"
-        packages = [f"postgresql={major}", f"gxx_{compiler}", f"sysroot_{compiler}=2.17"]
-        packages += ["libhiredis", "libcurl"]  # conda-forge has no ZooKeeper client
-        channel = ["--override-channels", "-c", "conda-forge"]
-        run("micromamba", "create", "-q", "-y", "-p", prefix, *channel, *packages)
-        (home / "ready").touch()
-    return Installation(name, major, home, prefix / "bin", prefix / "bin/pg_config", None)
+    compiler = "linux-aarch64" if os.uname().machine == "aarch64" else "linux-64"
+    packages = [f"postgresql={major}", f"gxx_{compiler}", f"sysroot_{compiler}=2.17"]
+    packages += ["libhiredis", "libcurl"]  # conda-forge has no ZooKeeper client
+    prefix = conda.environment(name, f"PostgreSQL {major}", packages)
+    return Installation(name, major, prefix.parent, prefix / "bin", prefix / "bin/pg_config", None)
 
 
 def _copy_of(bindir: Path, suffix: str) -> Installation:

@@ -1,6 +1,7 @@
-"""The libraries that define other ID formats, to compare with."""
+"""npm packages: the libraries that define other ID formats, and a framework."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 from .system import BUILD, locked, run
@@ -9,8 +10,10 @@ from .system import BUILD, locked, run
 PACKAGES = {
     "bson": "6.9.1",
     "hashids": "2.3.0",
+    "knex": "3.3.0",
     "ksuid": "3.0.0",
     "nanoid": "5.1.12",
+    "pg": "8.23.1",
     "sqids": "0.3.0",
     "tsid-ts": "0.0.9",
     "typeid-js": "1.2.0",
@@ -19,7 +22,8 @@ PACKAGES = {
 FOLDER = BUILD / "npm"
 
 
-def _install() -> None:
+def modules() -> Path:
+    """The folder node_modules, with all the packages installed."""
     wanted = json.dumps({"private": True, "dependencies": PACKAGES})
     stamp = FOLDER / "installed"
     FOLDER.mkdir(parents=True, exist_ok=True)
@@ -29,11 +33,12 @@ def _install() -> None:
             options = ["--no-package-lock", "--ignore-scripts", "--no-audit", "--no-fund"]
             run("npm", "install", *options, cwd=FOLDER)
             stamp.write_text(wanted)
+    return FOLDER / "node_modules"
 
 
 def map_rows(imports: str, function: str, rows: list[Any]) -> list[Any]:
     """Call a JavaScript function with each row as its arguments."""
-    _install()
+    modules()
     program = f"""import {imports};
         import {{ json }} from 'node:stream/consumers';
         const call = {function};

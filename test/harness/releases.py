@@ -5,8 +5,8 @@ import functools
 import shutil
 from typing import Iterator
 
-from .installation import Installation, Unavailable, bare_installation
-from .system import ROOT, locked, run
+from .installation import Installation, bare_installation
+from .system import ROOT, Unavailable, locked, run
 
 COMMITS = {"1.0": "7b79bf4d42dac33d35224f0b0b7c3a5835165c53"}
 

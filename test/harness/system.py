@@ -32,6 +32,10 @@ class Failure(Exception):
     """A step failed, and the message says all that there is to say."""
 
 
+class Unavailable(Failure):
+    """This machine cannot provide that version of a program, or of the extension."""
+
+
 def run(*command: object, check: bool = True, **options: Any) -> "subprocess.CompletedProcess[str]":
     """Run a program and capture its output, which a failure's message includes."""
     arguments = [str(word) for word in command]
