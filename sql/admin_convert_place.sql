@@ -88,6 +88,17 @@ FROM unnest(ARRAY['segment', 'sequence']) kind;
 CREATE TABLE t (id serial CHECK (id < 1e6));
 SELECT idgen.convert_column('t', 'id', 'segment', 'high');
 
+-- A constraint's function runs as the table's owner, whoever converts.
+CREATE ROLE regress_owner;
+CREATE FUNCTION is_owner(id bigint) RETURNS boolean LANGUAGE plpgsql IMMUTABLE
+    AS $$ BEGIN RAISE NOTICE 'run by %', current_user; RETURN true; END $$;
+CREATE TABLE theirs (id bigserial CHECK (is_owner(id)));
+ALTER TABLE theirs OWNER TO regress_owner;
+SELECT count(*) FROM idgen.convert_column('theirs', 'id', 'snowflake');
+DROP TABLE theirs;
+DROP FUNCTION is_owner;
+DROP ROLE regress_owner;
+
 -- Tables of one name get a tag each, and one that outlived its table is not taken up in silence.
 CREATE SCHEMA x CREATE TABLE z (id serial);
 CREATE SCHEMA y CREATE TABLE z (id serial);

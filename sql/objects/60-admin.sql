@@ -44,7 +44,9 @@ BEGIN ATOMIC
     WITH RECURSIVE family(relid) AS (
         SELECT root::oid
         UNION
-        SELECT inhrelid FROM family JOIN pg_catalog.pg_inherits ON inhparent = relid)
+        -- Asking first spares a table with no children a pass over pg_inherits.
+        SELECT inhrelid FROM family JOIN pg_catalog.pg_inherits ON inhparent = relid
+        WHERE (SELECT relhassubclass FROM pg_catalog.pg_class WHERE oid = root))
     SELECT relid FROM family;
 END;
 COMMENT ON FUNCTION idgen_internal.table_family IS 'a table with all its partitions or children';

@@ -10,6 +10,32 @@ CREATE OR REPLACE FUNCTION idgen_internal.series_stored_numbers(
 COMMENT ON FUNCTION idgen_internal.series_stored_numbers IS
     'the numbers in an attached column of one table or partition; nulls for one it cannot read';
 
+-- Like query_each(), it rolls each read back to release the table's lock.
+CREATE OR REPLACE FUNCTION idgen_internal.series_highest_numbers(
+    attached idgen_internal.series_attachments)
+    RETURNS TABLE (scope text, period_start date, number bigint, total bigint)
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    leaf regclass;
+BEGIN
+    FOR leaf IN
+        SELECT relid FROM idgen_internal.table_family(attached.relation) relid
+        WHERE (SELECT relkind <> 'p' AND (relispartition OR oid = attached.relation)
+               FROM pg_class WHERE oid = relid)
+    LOOP
+        BEGIN
+            RETURN QUERY SELECT n.scope, n.period_start, max(n.number), count(*)
+            FROM idgen_internal.series_stored_numbers(leaf, attached.trigger_name) n GROUP BY 1, 2;
+            RAISE SQLSTATE 'UNDO0';
+        EXCEPTION WHEN SQLSTATE 'UNDO0' THEN
+            NULL;
+        END;
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION idgen_internal.series_highest_numbers IS
+    'the highest number of each scope and period, in each partition of an attached table';
+
 CREATE OR REPLACE FUNCTION idgen_internal.resync_series(attached idgen_internal.series_attachments)
     RETURNS bigint
     LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
@@ -30,11 +56,8 @@ BEGIN
     END IF;
     FOR stored IN
         SELECT s.*, c.last_number
-        FROM (SELECT n.scope, n.period_start, max(n.number) AS number, count(*) AS total
-              FROM (SELECT relid FROM pg_partition_tree(attached.relation) WHERE isleaf
-                    UNION SELECT oid FROM pg_class WHERE oid = attached.relation AND relkind = 'r'
-                   ) t, idgen_internal.series_stored_numbers(t.relid, attached.trigger_name) n
-              GROUP BY 1, 2) s
+        FROM (SELECT n.scope, n.period_start, max(n.number) AS number, sum(n.total) AS total
+              FROM idgen_internal.series_highest_numbers(attached) n GROUP BY 1, 2) s
         -- A full join cannot be a nested loop, whatever the planner guesses of these functions.
         FULL JOIN idgen_internal.series_counts(attached.name) c USING (scope, period_start)
         ORDER BY s.scope COLLATE "C", s.period_start

@@ -26,7 +26,8 @@ DECLARE
                       WHEN id <= highest AND highest = 2147483647 THEN 'integer' ELSE 'bigint' END;
     query text;
 BEGIN
-    IF condition IS NULL OR NOT idgen_internal.owns(target.attrelid::regclass) THEN
+    IF (strpos(condition, quote_ident(target.attname)) > 0
+        AND idgen_internal.owns(target.attrelid::regclass)) IS NOT TRUE THEN
         RETURN false;
     END IF;
     SELECT format('SELECT FROM (SELECT %s FROM unnest(''{}''::%s[]) other) new '

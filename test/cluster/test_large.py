@@ -30,6 +30,8 @@ def add_tables(db, numbers):
                 ALTER TABLE t{n} ALTER id SET DEFAULT segment_nextval('t{n}_id_seq'),
                                  ALTER old SET DEFAULT segment_next('t{n}');
                 CREATE TABLE child{n} () INHERITS (t{n});
+                CREATE TABLE bills{n} (number bigint);
+                SELECT series_attach('bills', 'bills{n}', 'number');
                 CREATE TABLE part{n} PARTITION OF parted FOR VALUES IN ({n});
                 INSERT INTO child{n} DEFAULT VALUES"""
         )
@@ -48,7 +50,7 @@ def test_no_call_keeps_a_lock_or_makes_a_pass_for_each_table(new_server):
     server = new_server({"fsync": "off", "autovacuum": "off"})
     db = server.connect()
     db.execute(
-        """SELECT idgen.key_create('key'), segment_create('parted');
+        """SELECT idgen.key_create('key'), segment_create('parted'), series_create('bills');
            CREATE TABLE cosid (name text, last_max_id bigint);
            CREATE TABLE parted (id bigint DEFAULT segment_next('parted'), n int)
                PARTITION BY LIST (n)"""
@@ -58,6 +60,9 @@ def test_no_call_keeps_a_lock_or_makes_a_pass_for_each_table(new_server):
         passes, locks = cost(server, call)
         assert passes < 30 and locks == 0, call
     assert db.value("SELECT count(past) FROM idgen.resync()") == 4 * 30
+    # With a publication, health looks at what it sends.
+    db.execute("CREATE PUBLICATION everything FOR ALL TABLES")
+    assert cost(server, "TABLE idgen.health")[1] == 0
 
 
 def test_health_warns_at_half_of_the_lock_table(new_server):
