@@ -44,12 +44,14 @@ SELECT try(setup) FROM unnest(ARRAY[
 
 -- Those that do not, or that leave it to the rest of the row
 SELECT try(setup) FROM unnest(ARRAY[
-    'CREATE TABLE t (id serial CHECK (id > 0), a text DEFAULT '''', CHECK (id < 9 OR a IS NOT NULL))',
+    'CREATE TABLE t (id serial CHECK (id > 0), a text DEFAULT '''',
+                     CHECK (id < 9 OR a IS NOT NULL))',
     'CREATE TABLE t (id bigserial, CHECK (t IS NOT NULL AND id > 0))',
     'CREATE TABLE t (id bigserial); CREATE TABLE old (CHECK (id < 0)) INHERITS (t)',
     'CREATE TABLE t (id bigserial); CREATE TABLE low (CHECK (id < 1e6)) INHERITS (t);
      CREATE TABLE high (CHECK (id >= 1e6)) INHERITS (t)',
-    'CREATE TABLE t (id serial PRIMARY KEY); CREATE TABLE old (t_id int REFERENCES t CHECK (t_id < 0))'
+    'CREATE TABLE t (id serial PRIMARY KEY);
+     CREATE TABLE old (t_id int REFERENCES t CHECK (t_id < 0))'
     ]) setup;
 
 -- Partitions, each without a place and with one

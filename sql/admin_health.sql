@@ -32,13 +32,14 @@ DROP DOMAIN small;
 SELECT segment_drop('limited');
 
 -- Columns that Snowflake IDs do not fit, or soon will not, and codes that are too long for any ID
-SELECT snowflake_create('js', 'js'), snowflake_create(
-    'young', 'time=41,node=2,sequence=12,epoch=' || to_char(now() - interval '2 days', 'YYYY-MM-DD'));
+SELECT snowflake_create('js', 'js'), snowflake_create('young',
+    'time=41,node=2,sequence=12,epoch=' || to_char(now() - interval '2 days', 'YYYY-MM-DD'));
 CREATE DOMAIN small AS int;
 CREATE TABLE t (
     no_int int DEFAULT snowflake_nextval(), no_domain small DEFAULT snowflake_nextval(),
     no_cast bigint DEFAULT snowflake_nextval()::int, no_double float8 DEFAULT snowflake_nextval(),
-    no_digits numeric(17, 2) DEFAULT snowflake_nextval(), no_char char(12) DEFAULT snowflake_nextval(),
+    no_digits numeric(17, 2) DEFAULT snowflake_nextval(),
+    no_char char(12) DEFAULT snowflake_nextval(),
     no_mask bigint DEFAULT id_mask(snowflake_nextval(), 'k', 53),
     no_code text DEFAULT short_code_encode(snowflake_nextval(), 'k'),
     no_width text DEFAULT base62_encode(snowflake_nextval(), 8),
@@ -49,7 +50,8 @@ CREATE TABLE t (
     long_nested text DEFAULT base62_encode(id_mask(segment_next('wide'), 'k'), 8),
     full_width text DEFAULT base62_encode(segment_next('wide'), 5),
     soon numeric(14) DEFAULT snowflake_nextval('young'),
-    ok_double float8 DEFAULT snowflake_nextval('js'), ok_text varchar(19) DEFAULT snowflake_nextval(),
+    ok_double float8 DEFAULT snowflake_nextval('js'),
+    ok_text varchar(19) DEFAULT snowflake_nextval(),
     ok_mask bigint DEFAULT id_mask(snowflake_nextval(), 'k'),
     ok_base62 char(11) DEFAULT base62_encode(id_mask(snowflake_nextval(), 'k'), 11),
     ok_rest int DEFAULT snowflake_nextval() % 1000);

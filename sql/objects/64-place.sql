@@ -4,7 +4,7 @@
 --
 
 -- Nothing is run. The planner folds what it can, and the rest of a row stays unknown to it.
-CREATE OR REPLACE FUNCTION idgen_internal.is_always_empty(query text) RETURNS boolean
+CREATE OR REPLACE FUNCTION idgen_internal.query_is_empty(query text) RETURNS boolean
     LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     plan json;
@@ -13,7 +13,7 @@ BEGIN
     RETURN (plan -> 0 -> 'Plan' ->> 'One-Time Filter' = 'false') IS TRUE;
 END
 $$;
-COMMENT ON FUNCTION idgen_internal.is_always_empty IS 'does the planner see that no row matches?';
+COMMENT ON FUNCTION idgen_internal.query_is_empty IS 'does the planner see that no row matches?';
 
 -- Folding runs the functions that the table's owner has chosen, so it is done as that owner.
 CREATE OR REPLACE FUNCTION idgen_internal.rules_out(condition text, target pg_attribute, id bigint)
@@ -39,7 +39,7 @@ BEGIN
     INTO query
     FROM pg_attribute WHERE attrelid = target.attrelid AND attnum > 0 AND NOT attisdropped;
     RETURN (idgen_internal.query_as_owner(target.attrelid::regclass, format(
-        'SELECT ARRAY[idgen_internal.is_always_empty(%L)::int::bigint]', query)))[1] = 1;
+        'SELECT ARRAY[idgen_internal.query_is_empty(%L)::int::bigint]', query)))[1] = 1;
 EXCEPTION WHEN data_exception THEN
     RETURN true;  -- an overflow, say, which an insert would meet as well
 END

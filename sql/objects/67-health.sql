@@ -248,8 +248,8 @@ END;
 COMMENT ON FUNCTION idgen_internal.check_registry IS 'a part of idgen.health';
 
 -- Each function check_SUBJECT() of this schema is a check. One that fails becomes a row, so that it
--- hides no other. The JIT would take longer than they. The planner expects few rows of our functions,
--- and would join them in nested loops.
+-- hides no other. The JIT would take longer than they. The planner expects few rows of our
+-- functions, and would join them in nested loops.
 CREATE OR REPLACE FUNCTION idgen_internal.findings() RETURNS SETOF idgen_internal.finding
     LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE ROWS 10
     SET search_path = pg_catalog, pg_temp SET lock_timeout = '1 s' SET jit = off

@@ -45,7 +45,7 @@ def _cost(server: Server, query: str, tables: int) -> tuple[float, float]:
     """Microseconds and kilobytes for each table, in a new connection."""
     with server.connect() as db:
         start = time.perf_counter()
-        status = db.value(f"SELECT pg_read_file('/proc/self/status'), count(*) FROM ({query}) q")
+        status, _ = db.row(f"SELECT pg_read_file('/proc/self/status'), count(*) FROM ({query}) q")
         elapsed = time.perf_counter() - start
     kilobytes = int(re.findall(r"RssAnon:\s*(\d+)", status)[0])
     return elapsed * 1e6 / tables, kilobytes / tables

@@ -89,6 +89,8 @@ BY_TYPE = {
     "pg_catalog.pg_attribute": """(SELECT a FROM pg_catalog.pg_attribute a
         WHERE attrelid OPERATOR(pg_catalog.=) 'public.things'::pg_catalog.regclass
           AND attnum OPERATOR(pg_catalog.=) 1)""",
+    "pg_catalog.pg_sequence": """(SELECT s FROM pg_catalog.pg_sequence s
+        WHERE seqrelid OPERATOR(pg_catalog.=) 'public.numbers'::pg_catalog.regclass)""",
     "public.ulid": "'01ARZ3NDEKTSV4RRFFQ69G5FAV'",
 }
 
