@@ -41,14 +41,11 @@ void narrow_to_type(Room& room, Oid type, int32 modifier) {
 
 // The outermost cast is to the column's own type.
 const Node* undo_casts(const Node* expression, Room& room) {
-    for (;;) {
+    while (const Node* argument = cast_argument(expression)) {
         narrow_to_type(room, exprType(expression), exprTypmod(expression));
-        const Node* argument = cast_argument(expression);
-        if (argument == nullptr) {
-            return expression;
-        }
         expression = argument;
     }
+    return expression;
 }
 
 const char* schema_of(const OwnCall& call) {
