@@ -1,5 +1,6 @@
 #include "generator/advance.h"
 
+#include "citus/propagation.h"
 #include "generator/binding.h"
 #include "generator/call_site.h"
 #include "generator/catalog.h"
@@ -14,6 +15,7 @@ void advance(Generator& generator, Id past, bool force) {
     generator.move_past(past, force);
     end_reservation_durably(generator);
     unbind_after_advance(generator);
+    citus::propagate_advance(generator.object, past);
 }
 
 IDGEN_FUNCTION(idgen_advance) {

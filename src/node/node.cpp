@@ -1,5 +1,6 @@
 #include "node/node.h"
 
+#include "citus/cluster.h"
 #include "generator/generator.h"
 #include "remote/registry/lease.h"
 #include "remote/registry/settings.h"
@@ -10,6 +11,18 @@ namespace {
 
 int node_id = 0;
 GuardedSetting node_id_setting("idgen.node_id");
+
+// The number while idgen.node_id is unset. It is read once in a transaction.
+std::int64_t default_node_id() {
+    static std::uint64_t epoch = 0;
+    static std::int64_t number = 0;
+    if (epoch != binding_epoch) {
+        const std::uint64_t before = binding_epoch;
+        number = citus::local_group().value_or(0);
+        epoch = before;
+    }
+    return number;
+}
 
 }  // namespace
 
@@ -35,8 +48,11 @@ std::optional<std::int64_t> peek_configured_node_id() {
 }
 
 NodeLease node_lease() {
-    return registry::is_configured() ? registry::await_lease()
-                                     : NodeLease{configured_node_id().value_or(0)};
+    if (registry::is_configured()) {
+        return registry::await_lease();
+    }
+    const std::optional<std::int64_t> configured = configured_node_id();
+    return NodeLease{configured ? *configured : default_node_id()};
 }
 
 // A number from idgen.node_id never expires, so only a registry's lease needs this.
@@ -52,10 +68,15 @@ std::optional<std::int64_t> peek_node_id() {
     if (registry::is_configured()) {
         return registry::peek_number();
     }
-    return node_id_setting.is_intact() ? std::optional(node_id) : std::nullopt;
+    if (!node_id_setting.is_intact()) {
+        return std::nullopt;
+    }
+    return node_id_setting.is_set() ? node_id : citus::local_group().value_or(0);
 }
 
 IDGEN_FUNCTION(idgen_node_id) {
+    // Transactions are counted only from a connection's first draw.
+    unbind_all_generators();
     PG_RETURN_INT32(static_cast<int32>(node_lease().number));
 }
 

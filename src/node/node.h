@@ -1,4 +1,5 @@
-// This server's node number: from its registry if it has one, or else the setting idgen.node_id.
+// This server's node number: from its registry if it has one, or else the setting idgen.node_id, or
+// else its group in a Citus cluster.
 #pragma once
 
 #include "core/snowflake/rules.h"

@@ -110,7 +110,10 @@ def _copy_of(bindir: Path, suffix: str) -> Installation:
     if (bindir.parent / "conda-meta").exists():
         # The exception: a copy of conda-forge's build would still use the original's files.
         return _from_conda_forge(major, suffix)
-    identity = f"{bindir} {(bindir / 'postgres').stat().st_mtime}"
+    # Installing another extension, such as Citus, calls for a new copy too.
+    controls = Path(_ask(pg_config, "sharedir")).glob("extension/*.control")
+    extensions = sorted(file.name for file in controls if not file.match("pg_idgen*"))
+    identity = f"{bindir} {(bindir / 'postgres').stat().st_mtime} {extensions}"
     name = f"{major}-{hashlib.sha256(identity.encode()).hexdigest()[:6]}{suffix}"
     home = state_directory() / name
     root = home / "root"

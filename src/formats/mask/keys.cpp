@@ -1,6 +1,7 @@
 // Creating, dropping, sharing and listing masking keys.
 #include "catalog/lifecycle.h"
 #include "catalog/replication.h"
+#include "citus/propagation.h"
 #include "formats/mask/key_table.h"
 #include "server/datum.h"
 
@@ -90,6 +91,7 @@ IDGEN_FUNCTION(idgen_key_create) {
             psprintf("COMMENT ON TABLE %s IS %s", quoted_relation_name(key),
                      quote_literal_cstr(TextDatumGetCString(PG_GETARG_DATUM(kDescription)))));
     }
+    citus::propagate_object(key);
     PG_RETURN_VOID();
 }
 

@@ -27,6 +27,8 @@ struct SourceProvider {
     // Set this if a server may admit a client with no password, for where it connects from. The
     // channel must then enforce Endpoint::needs_password(), and this is the hint when it fails.
     const char* password_hint = nullptr;
+    // Options that the provider finds for itself, as DefElems, in a backend that is about to ask.
+    List* (*implied_options)() = nullptr;
 };
 
 using SourceProviders = ProviderTable<SourceProvider>;

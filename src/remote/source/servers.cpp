@@ -78,6 +78,9 @@ Micros add_endpoint(StringInfo route, const ForeignServer& server, Oid owner, in
     }
 
     const SourceProvider& provider = provider_of(server);
+    if (provider.implied_options != nullptr) {
+        passed_on = list_concat(passed_on, provider.implied_options());
+    }
     // The server's owner must be a superuser too. A tag refers to its server by name, so after a
     // DROP SERVER another role could create one of that name and point it anywhere.
     const bool is_trusted = superuser_arg(owner) && superuser_arg(server.owner);

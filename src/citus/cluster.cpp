@@ -1,0 +1,69 @@
+#include "citus/cluster.h"
+
+#include "server/roles.h"
+
+namespace idgen::citus {
+
+std::optional<std::int32_t> local_group() {
+    const Oid relation = get_relname_relid("pg_dist_local_group", PG_CATALOG_NAMESPACE);
+    Relation table = OidIsValid(relation) ? try_table_open(relation, AccessShareLock) : nullptr;
+    if (table == nullptr) {
+        return std::nullopt;
+    }
+    std::optional<std::int32_t> group;
+    SysScanDesc scan = systable_beginscan(table, InvalidOid, false, nullptr, 0, nullptr);
+    if (HeapTuple row = systable_getnext(scan)) {
+        bool is_null = false;
+        group = DatumGetInt32(heap_getattr(row, 1, RelationGetDescr(table), &is_null));
+    }
+    systable_endscan(scan);
+    table_close(table, AccessShareLock);
+    return group;
+}
+
+bool is_distributed() {
+    // Anybody who may use some other wrapper can create a server of this name.
+    const ForeignServer* server = GetForeignServerByName(kServer, true);
+    return server != nullptr && server->fdwid == get_foreign_data_wrapper_oid(kServer, true) &&
+           local_group();
+}
+
+Oid extension_owner() {
+    return owner_of(
+        RangeVarGetRelid(makeRangeVar(pstrdup("pg_catalog"), pstrdup("pg_dist_local_group"), -1),
+                         AccessShareLock, false));
+}
+
+std::span<const char*> first_row(const char* query) {
+    std::span<const char*> row;
+    run_as(extension_owner(), SECURITY_RESTRICTED_OPERATION, [&] {
+        const int settings = NewGUCNestLevel();
+        set_config_option("search_path", "pg_catalog, pg_temp", PGC_USERSET, PGC_S_SESSION,
+                          GUC_ACTION_SAVE, true, 0, false);
+        // Any user can ask to be shown plans, and a plan's constants may include a secret.
+        set_config_option("client_min_messages", "warning", PGC_USERSET, PGC_S_SESSION,
+                          GUC_ACTION_SAVE, true, 0, false);
+        CommandCounterIncrement();
+        PushActiveSnapshot(GetLatestSnapshot());
+        MemoryContext caller = CurrentMemoryContext;
+        SPI_connect();
+        if (const int result = SPI_execute(query, true, 1); result != SPI_OK_SELECT) {
+            elog(ERROR, "SPI_execute failed: %s", SPI_result_code_string(result));
+        }
+        if (SPI_processed > 0) {
+            const auto count = static_cast<std::size_t>(SPI_tuptable->tupdesc->natts);
+            row = {static_cast<const char**>(SPI_palloc(count * sizeof(char*))), count};
+            for (std::size_t i = 0; i < count; ++i) {
+                const char* value = SPI_getvalue(SPI_tuptable->vals[0], SPI_tuptable->tupdesc,
+                                                 static_cast<int>(i) + 1);
+                row[i] = value != nullptr ? MemoryContextStrdup(caller, value) : nullptr;
+            }
+        }
+        SPI_finish();
+        PopActiveSnapshot();
+        AtEOXact_GUC(false, settings);
+    });
+    return row;
+}
+
+}  // namespace idgen::citus
