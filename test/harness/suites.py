@@ -128,7 +128,7 @@ def cluster(selection: str = "", version: str | None = None) -> Tally:
     arguments = [word.removeprefix("test/cluster/") for word in shlex.split(selection)]
     if not selection:
         # The tests mostly wait for disks and timers.
-        arguments = ["-q", "-n", str(min(2 * JOBS + 1, 8))]
+        arguments = ["-q", "-n", str(min(2 * JOBS + 1, 8)), "--dist=loadgroup"]
     if version:
         arguments += ["-m", "not one_version"]
     environment = {**os.environ, "PG": version} if version else None

@@ -1,0 +1,356 @@
+"""A real Citus cluster: a coordinator and two workers."""
+
+import pytest
+
+import harness
+from harness import manual, raises_sqlstate, wait_until
+from harness.citus import HOST, Cluster
+
+# One process runs them all, so that they share a cluster.
+pytestmark = pytest.mark.xdist_group("citus")
+
+HEALTH = "SELECT severity, object, problem FROM idgen.health"
+
+
+def new_cluster(installation):
+    try:
+        return Cluster(installation)
+    except harness.Unavailable as reason:
+        pytest.skip(str(reason))
+
+
+@pytest.fixture(scope="module")
+def cluster(installation):
+    """Distributed, and shared: a test uses names of its own, and leaves health empty."""
+    with new_cluster(installation) as shared:
+        shared.coordinator.execute("""
+            CREATE ROLE keeper NOLOGIN; CREATE ROLE app LOGIN; CREATE ROLE "a, guest" LOGIN;
+            GRANT CREATE ON SCHEMA idgen, public TO keeper, app""")
+        shared.coordinator.psql(manual.snippet("citus-distribute"))
+        yield shared
+
+
+@pytest.fixture
+def db(cluster):
+    with cluster.coordinator.connect() as session:
+        session.execute("SET statement_timeout = '60 s'")
+        yield session
+    assert cluster.coordinator.rows(HEALTH) == []
+
+
+def on_each(nodes, query, *parameters):
+    return [node.value(query, *parameters) for node in nodes]
+
+
+def draw(nodes, call, count=3000):
+    query = f"SELECT {call} FROM generate_series(1, {count})"
+    return [one for node in nodes for one in node.column(query)]
+
+
+def assert_unique(ids):
+    assert ids and len(ids) == len(set(ids))
+
+
+def test_snowflake_nodes_are_the_groups(cluster, db):
+    assert on_each(cluster.nodes, "SELECT (snowflake_decode(snowflake_nextval())).node") == [0, 1, 2]
+    assert on_each(cluster.nodes, "SELECT idgen.node_id()") == [0, 1, 2]
+    db.execute("""
+        CREATE TABLE flakes (k int, id bigint DEFAULT snowflake_nextval());
+        SELECT create_distributed_table('flakes', 'k');
+        INSERT INTO flakes (k) SELECT generate_series(1, 100000)""")
+    db.execute("INSERT INTO flakes SELECT k, snowflake_nextval() FROM flakes")
+    assert db.row("SELECT count(*), count(DISTINCT id) FROM flakes") == (200000, 200000)
+    assert db.value("SELECT count(DISTINCT (snowflake_decode(id)).node) FROM flakes") == 3
+
+
+def test_a_group_that_does_not_fit_the_layout_is_an_error(cluster, db):
+    db.execute("SELECT snowflake_create('narrow', 'time=41,node=1,sequence=12,epoch=2020-01-01')")
+    fits, beyond = cluster.workers
+    assert fits.value("SELECT snowflake_nextval('narrow')") > 0
+    with raises_sqlstate("22003", "node number 2 does not fit"):
+        beyond.value("SELECT snowflake_nextval('narrow')")
+    assert db.rows(HEALTH) == [
+        ("error", f'Snowflake generator "narrow" on worker {HOST}:{beyond.port}',
+         "node number 2 does not fit its layout")
+    ]
+    db.execute("SELECT snowflake_drop('narrow')")
+
+
+def test_health_reports_two_nodes_with_one_number(cluster, db):
+    worker = cluster.workers[1]
+    worker.configure({"idgen.node_id": 0})
+    try:
+        rows = cluster.coordinator.connect(user="app").rows(HEALTH)
+    finally:
+        worker.configure({"idgen.node_id": None})
+    assert rows == [
+        ("error", "node number 0", f"the coordinator and worker {HOST}:{worker.port} have it, "
+         "and can make the same Snowflake IDs")
+    ]
+
+
+def test_the_manuals_example(cluster, db):
+    cluster.coordinator.psql(manual.snippet("citus-example"))
+    assert db.row("SELECT count(*), count(DISTINCT id) FROM orders") == (2000, 2000)
+    refills = "SELECT refills > 0 FROM idgen.segment_status WHERE biz_tag = 'orders'"
+    assert on_each(cluster.workers, refills) == [True, True]
+
+
+def test_a_tag_keeps_its_rules_on_every_node(cluster, db):
+    # Its owner can neither log in nor give a password.
+    db.execute("""SET ROLE keeper;
+        SELECT segment_create('odd', step => 7, start => 101, max_value => 20000, delta => 2,
+                              remainder => 1)""")
+    ids = draw(cluster.nodes * 3, "segment_next('odd')", 200)
+    assert_unique(ids)
+    assert min(ids) == 101 and {one % 2 for one in ids} == {1}
+    with raises_sqlstate("2200H"):
+        draw(cluster.workers, "segment_next('odd')", 10000)
+    db.execute("SELECT segment_drop('odd')")
+
+
+STATE = """
+    SELECT (SELECT (step, description, owner)::text FROM idgen.segment_definitions
+            JOIN idgen.generators USING (counter, description) WHERE biz_tag = %(name)s),
+           (SELECT (max_wait, layout)::text FROM idgen.snowflakes WHERE generator = %(name)s),
+           (SELECT idgen.key_export(name) FROM idgen.keys WHERE name = %(name)s),
+           ARRAY(SELECT relacl::text FROM pg_class WHERE relname IN (
+               SELECT idgen.relation_name(kind, %(name)s)
+               FROM unnest('{segment,snowflake,key}'::text[]) kind) ORDER BY relname)"""
+
+
+def test_changes_follow_and_roll_back(cluster, db):
+    name = {"name": "It's \\ $$ Ünusual"}
+
+    def states():
+        return [node.connect().execute(STATE, name).fetchone() for node in cluster.nodes]
+
+    counter = db.value("SELECT quote_ident(idgen.relation_name('segment', %s))", name["name"])
+    for change in (
+        "SELECT segment_create(%(name)s, description => %(name)s)",
+        "SELECT snowflake_create(%(name)s, 'twitter')",
+        "SELECT idgen.key_create(%(name)s)",
+        "SELECT segment_alter(%(name)s, step => 50)",
+        "SELECT snowflake_set(%(name)s, 'max_wait', '1 min')",
+        "SELECT segment_grant(%(name)s, 'a, guest'), snowflake_grant(%(name)s, 'public')",
+        "SELECT idgen.key_grant(%(name)s, 'a, guest')",
+        "SELECT segment_revoke(%(name)s, 'a, guest')",
+        f"GRANT USAGE ON SEQUENCE idgen.{counter} TO keeper WITH GRANT OPTION",
+        f"REVOKE GRANT OPTION FOR USAGE ON SEQUENCE idgen.{counter} FROM keeper",
+        f"DROP SEQUENCE idgen.{counter}",
+        "SELECT snowflake_drop(%(name)s), idgen.key_drop(%(name)s)",
+    ):
+        before = states()
+        db.execute("SET ROLE app; BEGIN")
+        db.execute(change, name)
+        db.execute("ROLLBACK")
+        assert states() == before, change
+        db.execute(change, name)
+        after = states()
+        assert after[0] != before[0] and after == [after[0]] * 3, change
+    assert after[0] == (None, None, None, [])
+
+
+def test_rights_and_owners_hold_on_workers(cluster, db):
+    db.execute("SELECT segment_create('guarded'), idgen.key_create('guarded')")
+    guest = cluster.workers[0].connect(user="a, guest")
+    for call in ("segment_next('guarded')", "id_mask(1, 'guarded')"):
+        with raises_sqlstate("42501"):
+            guest.value(f"SELECT {call}")
+    db.execute("""ALTER SEQUENCE idgen.seg_guarded OWNER TO "a, guest";
+                  GRANT SELECT ON ALL TABLES IN SCHEMA idgen TO "a, guest" """)
+    assert guest.value("SELECT segment_next('guarded')") == 1
+    assert guest.value("SELECT id_mask(1, 'guarded')") == db.value("SELECT id_mask(1, 'guarded')")
+
+
+def test_a_secret_is_not_shown_to_whoever_sends_it(cluster, db):
+    session, heard = cluster.coordinator.connect(user="app"), []
+    session.add_notice_handler(lambda notice: heard.append(notice.message_primary))
+    session.execute("SET citus.log_remote_commands = on; SELECT idgen.key_create('quiet')")
+    secret = db.value("SELECT encode(idgen.key_export('quiet'), 'hex')")
+    assert "COMMIT PREPARED" in str(heard) and secret not in str(heard)
+
+
+def test_workers_refuse_changes_and_health_sees_those_that_are_forced(cluster, db):
+    db.execute("SELECT segment_create('fixed'), idgen.key_create('fixed')")
+    worker = cluster.workers[0].connect()
+    for change in (
+        "segment_create('local')",
+        "segment_alter('fixed', source => '')",
+        "segment_grant('fixed', 'app')",
+        "segment_drop('fixed')",
+        "idgen.key_create('local')",
+    ):
+        with raises_sqlstate("55000", "on a Citus worker"):
+            worker.execute(f"SELECT {change}")
+    with raises_sqlstate("55000", "This server is a worker"):
+        worker.execute("SELECT idgen.distribute()")
+    with raises_sqlstate("42501"):
+        cluster.coordinator.connect(user="app").execute("SELECT idgen.distribute()")
+
+    worker.execute("""SET citus.enable_ddl_propagation = off;
+        SELECT segment_alter('fixed', source => ''), segment_create('local'),
+               idgen.key_drop('fixed'), idgen.key_create('fixed')""")
+    there = f"worker {HOST}:{cluster.workers[0].port}"
+    assert db.rows(HEALTH) == [
+        ("error", 'masking key "fixed"', f"it differs on {there}"),
+        ("error", 'segment tag "fixed"', f"it differs on {there}"),
+        ("error", 'segment tag "local"', f"it exists on {there}, but not here"),
+    ]
+    with raises_sqlstate("42710", "another secret"):
+        db.execute("SELECT idgen.distribute()")
+    worker.execute("SELECT segment_drop('local'), idgen.key_drop('fixed')")
+    db.execute("SELECT idgen.distribute()")
+
+
+def test_creating_and_using_in_one_transaction(cluster, db):
+    db.execute("""
+        CREATE TABLE early (k int, id bigint); SELECT create_distributed_table('early', 'k');
+        INSERT INTO early SELECT generate_series(1, 100); GRANT ALL ON early TO app""")
+    with db.transaction():
+        db.execute("SELECT segment_create('t1'), snowflake_create('t1'), idgen.key_create('t1')")
+        db.execute("INSERT INTO early VALUES (1, segment_next('t1'))")
+        db.execute("INSERT INTO early SELECT k, id_mask(snowflake_nextval('t1'), 't1') FROM early")
+    assert db.value("SELECT count(DISTINCT id) FROM early") == 102
+
+    # Workers can take no range of a tag that the coordinator has not committed.
+    for user in ("postgres", "app"):
+        session = cluster.coordinator.connect(user=user, options="-c statement_timeout=60s")
+        with raises_sqlstate("42704", 'segment tag "t2" does not exist'), session.transaction():
+            session.execute("SELECT segment_create('t2')")
+            session.execute("INSERT INTO early SELECT k, segment_next('t2') FROM early")
+
+    session.execute("SELECT segment_create('t3')")
+    with raises_sqlstate("40P01"), session.transaction():
+        session.execute("SELECT segment_alter('t3', step => 5)")
+        session.execute("INSERT INTO early SELECT k, segment_next('t3') FROM early")
+    with raises_sqlstate("40P01"), session.transaction():
+        session.execute("INSERT INTO early SELECT k, segment_next('t3') FROM early")
+        session.execute("SELECT segment_alter('t3', step => 5)")
+
+
+@pytest.mark.parametrize("kind", ["distributed", "reference", "partitioned"])
+def test_resync(cluster, db, kind):
+    table = f"loaded_{kind}"
+    db.execute(f"""
+        SELECT segment_create('{table}'); ALTER SEQUENCE idgen.seg_{table} OWNER TO keeper;
+        CREATE TABLE {table} (k int, id bigint DEFAULT segment_next('{table}'))
+        {"PARTITION BY RANGE (k)" if kind == "partitioned" else ""}""")
+    if kind == "partitioned":
+        db.execute(f"CREATE TABLE {table}_1 PARTITION OF {table} DEFAULT")
+    db.execute(f"SELECT {spread(kind, table)}")
+    db.execute(f"ALTER TABLE {table} OWNER TO keeper")
+    draw(cluster.nodes, f"segment_next('{table}')", 1)  # every node now holds low IDs
+    db.execute(f"INSERT INTO {table} SELECT n, 50000 + n FROM generate_series(1, 100) n")
+    assert db.column("SELECT past FROM idgen.resync() WHERE name = %s", table) == [50100]
+    assert min(draw(cluster.nodes, f"segment_next('{table}')", 1)) == 50101
+
+
+def spread(kind, table):
+    if kind == "reference":
+        return f"create_reference_table('{table}')"
+    return f"create_distributed_table('{table}', 'k')"
+
+
+@pytest.mark.parametrize("kind", ["distributed", "reference"])
+@pytest.mark.parametrize(
+    "column, generator",
+    [
+        ("bigserial", "segment"),
+        ("serial", "snowflake"),
+        ("bigserial", "sequence"),
+        ("bigint GENERATED BY DEFAULT AS IDENTITY", "segment"),
+    ],
+)
+def test_convert_column(cluster, db, kind, column, generator):
+    table = f"{kind}_{column.split()[0]}_{generator}"
+    db.execute(f"CREATE TABLE {table} (k int, id {column}); SELECT {spread(kind, table)}")
+    db.execute(f"ALTER TABLE {table} OWNER TO keeper; GRANT ALL ON {table} TO app")
+    db.execute(f"GRANT USAGE ON SEQUENCE {table}_id_seq TO app")
+    insert = f"INSERT INTO {table} (k) SELECT generate_series(1, 100)"
+    db.execute(insert)
+    db.execute(f"INSERT INTO {table} VALUES (1, 150)")
+    db.execute("SELECT idgen.convert_column(%s, 'id', %s)", (table, generator))
+    for node in cluster.nodes:
+        node.connect(user="app").execute(insert)
+    db.execute(f"INSERT INTO {table} (k) SELECT k FROM {table}")
+    assert db.row(f"SELECT count(*), count(DISTINCT id) FROM {table}") == (802, 802)
+
+
+def test_segment_nextval_keeps_to_the_range_that_citus_gives_each_node(cluster, db):
+    db.execute("""
+        CREATE SEQUENCE wide; CREATE SEQUENCE small AS int;
+        CREATE TABLE counted (k int, a bigint DEFAULT segment_nextval('wide'),
+                              b int DEFAULT segment_nextval('small'));
+        SELECT create_distributed_table('counted', 'k')""")
+    assert on_each(cluster.nodes, "SELECT segment_nextval('wide') >> 48") == [0, 1, 2]
+    assert db.value("SELECT segment_nextval('small')") == 1
+    with raises_sqlstate("2200H"):
+        cluster.workers[0].value("SELECT segment_nextval('small')")
+
+
+def test_ids_stay_unique_as_the_cluster_changes(installation):
+    with new_cluster(installation) as cluster:
+        db = cluster.coordinator.connect()
+        assert db.rows(HEALTH) == []
+        # As with a tag that was made on each node by hand.
+        db.execute("SELECT segment_create('t', step => 100), idgen.key_create('k')")
+        cluster.workers[0].execute("SELECT segment_create('t')")
+        ids = draw(cluster.workers[:1], "segment_next('t')", 10)
+        assert "not distributed" in db.value("SELECT problem FROM idgen.health")
+        with raises_sqlstate("55000", "beyond the coordinator"):
+            db.execute("SELECT idgen.distribute()")
+        db.execute("SELECT segment_advance('t', 5000)")
+        db.execute("SELECT idgen.distribute()")
+        db.execute("""
+            CREATE ROLE late LOGIN; SELECT segment_grant('t', 'late'), snowflake_create('s');
+            CREATE TABLE t (k int PRIMARY KEY, id bigint);
+            SELECT create_distributed_table('t', 'k')""")
+        db.execute("INSERT INTO t SELECT generate_series(1, 3000)")
+        flakes = []
+
+        def draw_everywhere():
+            session = cluster.coordinator.connect()
+            session.execute("""INSERT INTO t SELECT k, segment_next('t') FROM t
+                               ON CONFLICT (k) DO UPDATE SET id = excluded.id""")
+            ids.extend(session.column("SELECT id FROM t") + draw(cluster.nodes, "segment_next('t')"))
+            flakes.extend(draw(cluster.nodes, "snowflake_nextval('s')"))
+            assert_unique(ids)
+            assert_unique(flakes)
+            assert len(set(on_each(cluster.nodes, "SELECT id_mask(1, 'k')"))) == 1
+            assert session.rows(HEALTH) == []
+
+        draw_everywhere()
+
+        added = cluster.add_worker()
+        ids.append(added.connect(user="late").value("SELECT segment_next('t')"))
+        db.execute(
+            """SELECT citus_move_shard_placement(shardid, nodename, nodeport, %s, %s, 'block_writes')
+               FROM citus_shards ORDER BY shardid LIMIT 1""",
+            (HOST, added.port),
+        )
+        draw_everywhere()
+
+        # A node that comes back has missed a change.
+        db.execute("SELECT citus_disable_node(%s, %s, true)", (HOST, (idle := cluster.add_worker()).port))
+        db.execute("SELECT segment_alter('t', step => 200)")
+        db.execute("SELECT citus_activate_node(%s, %s)", (HOST, idle.port))
+        assert idle.value("SELECT step FROM idgen.segments") == 200
+
+        for node in (cluster.workers[0], cluster.coordinator):
+            number = node.value("SELECT idgen.node_id()")
+            standby = node.standby(tcp=True)
+            node.wait_for_replay(standby)
+            assert standby.value("SELECT idgen.node_id()") == number
+            # The standby hears of none of the next draws.
+            standby.configure({"primary_conninfo": None})
+            wait_until(lambda: not node.value("SELECT count(*) FROM pg_stat_replication"))
+            ids += draw(cluster.nodes, "segment_next('t')", 5000)
+            flakes += draw(cluster.nodes, "snowflake_nextval('s')")
+            cluster.fail_over(node, standby)
+            ids += draw(cluster.nodes, "segment_next('t')", 30000)
+            draw_everywhere()
+
+        idle.stop()
+        ((_, where, problem),) = cluster.coordinator.rows(HEALTH)
+        assert where == f"worker {HOST}:{idle.port}" and "could not be asked" in problem
