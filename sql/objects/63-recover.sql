@@ -67,7 +67,8 @@ BEGIN
         -- No ID is negative or beyond bigint. This form lets an index give the answer.
         RETURN (SELECT max(answer[1]) FROM idgen_internal.query_each(tables, format(
             'SELECT ARRAY[floor(max(%1$s)::numeric)::bigint] FROM source '
-            'WHERE %1$s BETWEEN 0 AND 9223372036854775807', id)) answer);
+            'WHERE %1$s BETWEEN 0 AND %2$s',
+            id, idgen_internal.highest_own_id(filled.kind, filled.relation))) answer);
     END IF;
 
     SELECT max(answer[1]), sum(answer[2]) INTO highest, stored

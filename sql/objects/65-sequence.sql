@@ -21,6 +21,10 @@ BEGIN ATOMIC
         FROM children JOIN pg_depend ON (refobjid, refobjsubid) = (attrelid, attnum)
         WHERE (classid, refclassid, deptype) = ('pg_class'::regclass, 'pg_class'::regclass, 'i')
         UNION ALL
+        SELECT 'Citus cannot drop the identity of a column.'
+        WHERE (target).attidentity <> ''
+          AND idgen_internal.is_citus_table((target).attrelid::regclass)
+        UNION ALL
         SELECT format('Its identity''s sequence is used by %s.',
                       pg_describe_object(classid, objid, objsubid))
         FROM pg_depend WHERE (target).attidentity <> ''

@@ -33,8 +33,8 @@ END
 $$;
 COMMENT ON FUNCTION idgen_internal.warn_of_conversion IS 'warn of what a conversion cannot keep';
 
-CREATE OR REPLACE FUNCTION idgen_internal.highest_in_column(target pg_attribute) RETURNS bigint
-    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE
+CREATE OR REPLACE FUNCTION idgen_internal.highest_in_column(target pg_attribute, kind text)
+    RETURNS bigint LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE
     SET search_path = pg_catalog, pg_temp SET row_security = off AS $$
 DECLARE
     -- This way even a repeatable read sees a partition that was added while it waited for its lock.
@@ -42,7 +42,9 @@ DECLARE
         'SELECT ARRAY(SELECT idgen_internal.table_family(%s::regclass)::bigint)', target.attrelid));
 BEGIN
     RETURN (SELECT max(answer[1]) FROM idgen_internal.query_each(
-        tables, format('SELECT ARRAY[max(%I)::bigint] FROM source', target.attname)) answer);
+        tables, format('SELECT ARRAY[max(%1$I)::bigint] FROM source WHERE %1$I <= %2$s',
+                       target.attname,
+                       idgen_internal.highest_own_id(kind, target.attrelid::regclass))) answer);
 END
 $$;
 COMMENT ON FUNCTION idgen_internal.highest_in_column IS 'the highest value of an integer column';
@@ -61,7 +63,7 @@ DECLARE
 BEGIN
     PERFORM idgen_internal.require_drawable(sequence);
     EXECUTE format('SELECT last_value, is_called FROM %s', sequence) INTO state;
-    past := greatest(idgen_internal.highest_in_column(target),
+    past := greatest(idgen_internal.highest_in_column(target, 'sequence'),
                      state.last_value - (NOT state.is_called)::int);
     IF past >= options.seqmax THEN
         RAISE sequence_generator_limit_exceeded USING
@@ -120,7 +122,7 @@ BEGIN
     -- Rows may have been deleted, so all that the sequence has given counts as well, and so does a
     -- skip that it has yet to make.
     past := greatest(
-        0, idgen_internal.highest_in_column(target),
+        0, idgen_internal.highest_in_column(target, kind),
         CASE WHEN options.seqincrement < 0 THEN options.seqstart
              ELSE state.last_value - (NOT state.is_called)::int END,
         (SELECT f.past FROM idgen_internal.failover_state(
@@ -156,6 +158,9 @@ BEGIN
     -- the IDs that restarts skip.
     IF kind = 'segment' THEN
         needed := greatest(past, (idgen_internal.segment_state(name)).max_id, 32767) * 1.25;
+    END IF;
+    IF idgen_internal.highest_of_type(target.atttypid, -1) < least(needed, 9223372036854775807) THEN
+        RETURN QUERY SELECT idgen_internal.plan_citus_widening(target);
     END IF;
     RETURN QUERY SELECT idgen_internal.plan_widening(target, needed, warn);
     PERFORM idgen_internal.require_place(

@@ -203,7 +203,8 @@ BEGIN
         RETURN QUERY SELECT 'error', 'setting idgen.node_id',
             'it has an invalid or forbidden value',
             'Correct it where it is set, and connect again.';
-    ELSIF configured IS NULL AND NOT has_registry AND (
+    -- A Citus worker has its group's number, and shards move by logical replication.
+    ELSIF configured IS NULL AND NOT has_registry AND node = 0 AND (
         EXISTS (SELECT FROM pg_publication)
         OR EXISTS (SELECT FROM pg_replication_slots WHERE database = current_database())
         OR EXISTS (SELECT FROM pg_subscription s JOIN pg_database d ON d.oid = s.subdbid

@@ -2,8 +2,6 @@
 --
 -- Citus. src/citus/propagation.h says how the workers follow the coordinator.
 --
--- Only PL/pgSQL may name Citus' objects, since it looks them up when it runs.
---
 
 CREATE OR REPLACE FUNCTION idgen_internal.citus_validator(options text[], catalog oid) RETURNS void
     AS 'MODULE_PATHNAME', 'idgen_citus_validator' LANGUAGE c STABLE STRICT PARALLEL SAFE;
@@ -136,17 +134,6 @@ CREATE OR REPLACE FUNCTION idgen_internal.citus_send_all() RETURNS void
 COMMENT ON FUNCTION idgen_internal.citus_send_all IS 'send every generator and key to the workers';
 
 -- What a worker does with it
-
-CREATE OR REPLACE FUNCTION idgen_internal.citus_group() RETURNS int
-    LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    IF to_regclass('pg_catalog.pg_dist_local_group') IS NULL THEN
-        RETURN NULL;
-    END IF;
-    RETURN (SELECT groupid FROM pg_catalog.pg_dist_local_group);
-END
-$$;
-COMMENT ON FUNCTION idgen_internal.citus_group IS '0 on the coordinator, and null without Citus';
 
 CREATE OR REPLACE FUNCTION idgen_internal.require_citus_worker() RETURNS void
     LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$

@@ -76,7 +76,11 @@ BEGIN
     FROM differences WHERE idgen_internal.is_distributed()
     UNION ALL
     SELECT f.severity, format('%s on %s', f.object, worker), f.problem, f.hint
-    FROM answers, jsonb_populate_recordset(NULL::idgen_internal.finding, report -> 'findings') f;
+    FROM answers, jsonb_populate_recordset(NULL::idgen_internal.finding, report -> 'findings') f
+    -- Columns are the coordinator's, once more for each shard. And Citus itself uses up a worker's
+    -- copy of a sequence that is narrower than bigint.
+    WHERE f.object NOT LIKE 'column %'
+      AND NOT (f.object LIKE 'sequence %' AND f.problem LIKE 'it has used 100%');
 END
 $$;
 COMMENT ON FUNCTION idgen_internal.check_citus IS 'a part of idgen.health';

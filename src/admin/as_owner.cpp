@@ -1,5 +1,6 @@
 // Reading a table with the rights of its owner, as ANALYZE does. Its casts, index expressions and
 // policies are the owner's code, and must not run with the rights of an administrator.
+#include "citus/cluster.h"
 #include "server/datum.h"
 #include "server/roles.h"
 
@@ -19,7 +20,11 @@ IDGEN_FUNCTION(idgen_query_as_owner) {
     const char* query = text_to_cstring(PG_GETARG_TEXT_PP(1));
 
     Datum result = 0;
-    run_as_owner(PG_GETARG_OID(0), SECURITY_NOFORCE_RLS, [&] {
+    // Citus would log in to the workers as the owner, who may have no right to, and would not see
+    // the caller's transaction there. Workers obey forced policies, so those must refuse us here.
+    const bool is_sharded = citus::is_citus_table(PG_GETARG_OID(0));
+    const Oid reader = is_sharded ? GetUserId() : owner_of(PG_GETARG_OID(0));
+    run_restricted(reader, is_sharded ? 0 : SECURITY_NOFORCE_RLS, [&] {
         // Under any isolation level, a row that has been committed holds an ID that is taken.
         PushActiveSnapshot(GetLatestSnapshot());
         SPI_connect();

@@ -28,6 +28,17 @@ bool is_distributed() {
            local_group();
 }
 
+bool has_workers() {
+    return local_group() && !first_row("SELECT 1 FROM pg_dist_node WHERE groupid <> 0").empty();
+}
+
+bool is_citus_table(Oid table) {
+    return local_group() &&
+           !first_row(
+                psprintf("SELECT 1 FROM pg_dist_partition WHERE logicalrelid = '%u'::oid", table))
+                .empty();
+}
+
 Oid extension_owner() {
     return owner_of(
         RangeVarGetRelid(makeRangeVar(pstrdup("pg_catalog"), pstrdup("pg_dist_local_group"), -1),
@@ -36,13 +47,9 @@ Oid extension_owner() {
 
 std::span<const char*> first_row(const char* query) {
     std::span<const char*> row;
-    run_as(extension_owner(), SECURITY_RESTRICTED_OPERATION, [&] {
-        const int settings = NewGUCNestLevel();
-        set_config_option("search_path", "pg_catalog, pg_temp", PGC_USERSET, PGC_S_SESSION,
-                          GUC_ACTION_SAVE, true, 0, false);
+    run_restricted(extension_owner(), 0, [&] {
         // Any user can ask to be shown plans, and a plan's constants may include a secret.
-        set_config_option("client_min_messages", "warning", PGC_USERSET, PGC_S_SESSION,
-                          GUC_ACTION_SAVE, true, 0, false);
+        set_for_action("client_min_messages", "warning");
         CommandCounterIncrement();
         PushActiveSnapshot(GetLatestSnapshot());
         MemoryContext caller = CurrentMemoryContext;
@@ -61,7 +68,6 @@ std::span<const char*> first_row(const char* query) {
         }
         SPI_finish();
         PopActiveSnapshot();
-        AtEOXact_GUC(false, settings);
     });
     return row;
 }

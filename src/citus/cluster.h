@@ -16,7 +16,13 @@ inline bool is_worker() {
     return local_group().value_or(0) != 0;
 }
 
+// Has idgen.distribute() been called?
 bool is_distributed();
+
+bool has_workers();
+
+// A distributed or reference table, whose rows are in shards.
+bool is_citus_table(Oid table);
 
 // The superuser as whom Citus' nodes connect to each other for work of their own.
 Oid extension_owner();

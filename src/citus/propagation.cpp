@@ -28,21 +28,46 @@ bool must_propagate(const char* object) {
     return true;
 }
 
+struct WorkerError {
+    MemoryContext context;
+    ErrorData* first = nullptr;
+};
+
+// Citus passes a worker's error on as a warning, and fails only at the commit.
+void keep_worker_error(void* argument) {
+    auto* error = static_cast<WorkerError*>(argument);
+    const int category = ERRCODE_TO_CATEGORY(geterrcode());
+    if (error->first == nullptr && category != ERRCODE_SUCCESSFUL_COMPLETION &&
+        category != ERRCODE_WARNING) {
+        MemoryContext previous = MemoryContextSwitchTo(error->context);
+        error->first = CopyErrorData();
+        MemoryContextSwitchTo(previous);
+    }
+}
+
 // run_command_on_workers() would commit at once. Citus exports this function, which joins the
 // distributed transaction, but does not declare it in SQL.
 void send_to_workers(const char* command) {
     const auto execute = reinterpret_cast<PGFunction>(load_external_function(
         "$libdir/citus", "execute_command_on_remote_nodes_as_user", true, nullptr));
     const Oid owner = extension_owner();
-    run_as(owner, 0, [&] {
-        const int settings = NewGUCNestLevel();
+    WorkerError error{CurrentMemoryContext};
+    run_restricted(owner, 0, [&] {
         // Any user can turn this on, and would then be shown secrets.
-        set_config_option("citus.log_remote_commands", "off", PGC_SUSET, PGC_S_SESSION,
-                          GUC_ACTION_SAVE, true, 0, false);
+        set_for_action("citus.log_remote_commands", "off");
+        // Then the warning is raised, but no client sees it beside the error.
+        set_for_action("client_min_messages", "error");
+        set_for_action("log_min_messages", "warning");
+        ErrorContextCallback listener{error_context_stack, keep_worker_error, &error};
+        error_context_stack = &listener;
         DirectFunctionCall2(execute, CStringGetTextDatum(command),
                             CStringGetTextDatum(GetUserNameFromId(owner, false)));
-        AtEOXact_GUC(true, settings);
+        error_context_stack = listener.previous;
     });
+    if (error.first != nullptr) {
+        error.first->elevel = ERROR;
+        ThrowErrorData(error.first);
+    }
 }
 
 // Calls `setter` on each worker with the value that `getter` has here.

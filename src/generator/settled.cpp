@@ -108,6 +108,11 @@ Oid lock_to_read(ObjectName object) {
 }  // namespace
 
 Datum settled_id(Kind kind, FunctionCallInfo fcinfo, void (*require_order)(const Definition&)) {
+    if (citus::has_workers()) {
+        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                errmsg("settled IDs are not supported in a Citus cluster"),
+                errdetail("This node knows nothing of the draws and commits of the others."));
+    }
     Generator& generator = call_generator(kind, fcinfo);
     Snapshot snapshot = GetActiveSnapshot();
     // With the same xmax, a later snapshot can only have fewer running transactions.

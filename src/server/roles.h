@@ -24,17 +24,27 @@ void run_as(Oid role, int flags, Action action) {
     SetUserIdAndSecContext(caller, context);
 }
 
-// For an action that may run whatever a table's owner has attached to it. As in VACUUM, that code
-// has only the owner's rights, and cannot leave anything behind in the caller's session.
+// Within run_restricted(): changes a setting until the action ends.
+inline void set_for_action(const char* name, const char* value) {
+    set_config_option(name, value, PGC_SUSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+}
+
+// With a safe search_path, and so that the action cannot leave anything behind in the session.
 template <typename Action>
-void run_as_owner(Oid table, int flags, Action action) {
-    run_as(owner_of(table), SECURITY_RESTRICTED_OPERATION | flags, [&] {
+void run_restricted(Oid role, int flags, Action action) {
+    run_as(role, SECURITY_RESTRICTED_OPERATION | flags, [&] {
         const int settings = NewGUCNestLevel();
-        set_config_option("search_path", "pg_catalog, pg_temp", PGC_USERSET, PGC_S_SESSION,
-                          GUC_ACTION_SAVE, true, 0, false);
+        set_for_action("search_path", "pg_catalog, pg_temp");
         action();
         AtEOXact_GUC(false, settings);
     });
+}
+
+// For an action that may run whatever a table's owner has attached to it. As in VACUUM, that code
+// has only the owner's rights.
+template <typename Action>
+void run_as_owner(Oid table, int flags, Action action) {
+    run_restricted(owner_of(table), flags, action);
 }
 
 // Besides grants, rights come from membership in a role, from being a superuser, and from owning

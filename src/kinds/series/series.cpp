@@ -1,5 +1,6 @@
 #include "kinds/series/series.h"
 
+#include "citus/cluster.h"
 #include "generator/catalog.h"
 
 namespace idgen {
@@ -81,6 +82,12 @@ const Series& open_series_to_draw(std::string_view name) {
                        describe({Kind::kSeries, name})));
     }
     PreventCommandIfParallelMode("a draw from a series");
+    if (citus::is_worker()) {
+        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                errmsg("cannot draw from %s on a Citus worker", describe({Kind::kSeries, name})),
+                errdetail("Each node would count for itself, and repeat the others' numbers."),
+                errhint("Draw on the coordinator, as the default of an INSERT ... VALUES does."));
+    }
     const Series& series = open_series(name);
     require_right_to_use(series.object(), series.table);
     return series;
