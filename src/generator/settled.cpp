@@ -1,5 +1,6 @@
 #include "generator/settled.h"
 
+#include "citus/cluster.h"
 #include "generator/call_site.h"
 #include "generator/catalog.h"
 #include "generator/durability.h"
@@ -108,11 +109,6 @@ Oid lock_to_read(ObjectName object) {
 }  // namespace
 
 Datum settled_id(Kind kind, FunctionCallInfo fcinfo, void (*require_order)(const Definition&)) {
-    if (citus::has_workers()) {
-        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-                errmsg("settled IDs are not supported in a Citus cluster"),
-                errdetail("This node knows nothing of the draws and commits of the others."));
-    }
     Generator& generator = call_generator(kind, fcinfo);
     Snapshot snapshot = GetActiveSnapshot();
     // With the same xmax, a later snapshot can only have fewer running transactions.
@@ -124,6 +120,11 @@ Datum settled_id(Kind kind, FunctionCallInfo fcinfo, void (*require_order)(const
         }
     }
 
+    if (citus::has_workers()) {
+        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                errmsg("settled IDs are not supported in a Citus cluster"),
+                errdetail("This node knows nothing of the draws and commits of the others."));
+    }
     if (RecoveryInProgress() || snapshot->takenDuringRecovery) {
         ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
                 errmsg("cannot tell on a standby which IDs of %s are settled",
