@@ -37,15 +37,15 @@ CREATE OR REPLACE FUNCTION idgen_internal.highest_own_id(kind text, relation reg
 COMMENT ON FUNCTION idgen_internal.highest_own_id IS
     'the highest value in a table that this node''s generator could ever give';
 
--- Citus changes the type of no column that has or owns a sequence, and lets no sequence be disowned.
-CREATE OR REPLACE FUNCTION idgen_internal.plan_citus_widening(target pg_attribute) RETURNS SETOF text
-    LANGUAGE sql STABLE PARALLEL SAFE
+-- Citus cannot change the type of a column that uses or owns a sequence, nor disown a sequence.
+CREATE OR REPLACE FUNCTION idgen_internal.plan_citus_widening(target pg_attribute)
+    RETURNS SETOF text LANGUAGE sql STABLE PARALLEL SAFE
 BEGIN ATOMIC
     SELECT statement FROM unnest(ARRAY[
         format('ALTER TABLE %s ALTER COLUMN %I DROP DEFAULT',
                (target).attrelid::regclass, (target).attname),
-        'DROP SEQUENCE '
-            || pg_get_serial_sequence((target).attrelid::regclass::text, (target).attname)]) statement
+        'DROP SEQUENCE ' || pg_get_serial_sequence((target).attrelid::regclass::text,
+                                                   (target).attname)]) statement
     WHERE statement IS NOT NULL AND idgen_internal.is_citus_table((target).attrelid::regclass);
 END;
 COMMENT ON FUNCTION idgen_internal.plan_citus_widening IS

@@ -3,7 +3,7 @@
 -- idgen.health
 --
 -- An error means that draws fail, or soon will; a warning, that something needs attention. The
--- checks draw nothing, call no other server, and read no user's table.
+-- checks draw nothing, read no user's table, and call no other server but Citus' workers.
 --
 
 -- once 1.1 {

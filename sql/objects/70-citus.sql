@@ -194,7 +194,8 @@ BEGIN
               EXCEPT SELECT jsonb_array_elements(wanted -> 'grants')) revoked(g)
         UNION ALL
         SELECT format('GRANT %s ON %s %s TO %I%s', g ->> 'privilege', type, relation,
-                      g ->> 'grantee', CASE g ->> 'option' WHEN 'true' THEN ' WITH GRANT OPTION' END)
+                      g ->> 'grantee',
+                      CASE g ->> 'option' WHEN 'true' THEN ' WITH GRANT OPTION' END)
         FROM (SELECT jsonb_array_elements(wanted -> 'grants')
               EXCEPT SELECT jsonb_array_elements(present -> 'grants')) granted(g)
         ORDER BY 1 DESC
@@ -231,7 +232,7 @@ BEGIN
             RAISE object_not_in_prerequisite_state USING
                 MESSAGE = format('%s has reserved IDs up to %s on a worker, beyond the coordinator',
                                  idgen_internal.describe('segment', tag), reserved),
-                HINT = 'Move it past that with segment_advance() on the coordinator, and try again.';
+                HINT = 'Pass that to segment_advance() on the coordinator, and try again.';
         END IF;
         PERFORM idgen_internal.advance('segment', tag, past, true);
     END IF;
@@ -332,7 +333,7 @@ BEGIN
     answer := run_command_on_coordinator('SELECT idgen_internal.citus_objects()');
     IF NOT answer.success THEN
         RAISE sqlclient_unable_to_establish_sqlconnection USING
-            MESSAGE = format('could not get the generators from the coordinator: %s', answer.result),
+            MESSAGE = 'could not get the generators from the coordinator: ' || answer.result,
             HINT = 'Each worker must be able to connect to the address of the coordinator that is '
                    'in pg_dist_node.';
     END IF;

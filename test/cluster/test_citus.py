@@ -3,8 +3,9 @@
 import pytest
 
 import harness
-from harness import manual, raises_sqlstate, wait_until
+from harness import manual, raises_sqlstate
 from harness.citus import HOST, Cluster
+from lost_wal import cut_off
 
 # One process runs them all, so that they share a cluster.
 pytestmark = pytest.mark.xdist_group("citus")
@@ -230,6 +231,31 @@ def test_creating_and_using_in_one_transaction(cluster, db):
         session.execute("INSERT INTO early SELECT k, segment_next('t3') FROM early")
         session.execute("SELECT segment_alter('t3', step => 5)")
 
+    # A superuser's change and draws share a connection, but the coordinator's tag is locked.
+    db.execute("SELECT segment_create('t4')")
+    with raises_sqlstate("08001"), db.transaction():
+        db.execute("ALTER SERVER idgen_citus OPTIONS (timeout '1 s')")
+        db.execute("SELECT segment_alter('t4', step => 5)")
+        db.execute("INSERT INTO early SELECT k, segment_next('t4') FROM early")
+
+
+def test_a_tag_with_a_source_of_its_own(cluster, db, new_server):
+    hub = new_server(tcp=True)
+    hub.execute("SELECT segment_create('sourced')")
+    db.execute(f"""
+        CREATE SERVER hub FOREIGN DATA WRAPPER idgen_postgres
+        OPTIONS (host '{HOST}', port '{hub.port}', dbname 'postgres', user 'postgres')""")
+    db.execute("SELECT segment_create('sourced')")
+    ids = draw(cluster.nodes, "segment_next('sourced')")
+    db.execute("SELECT segment_alter('sourced', source => 'hub')")
+    ids += draw(cluster.nodes[::-1], "segment_next('sourced')")
+    ids += draw(cluster.workers, "segment_next('sourced')", 30000)
+    with raises_sqlstate("55000", "beyond the coordinator"):
+        db.execute("SELECT segment_alter('sourced', source => '')")
+    db.execute("SELECT segment_advance('sourced', 10000000)")
+    db.execute("SELECT segment_alter('sourced', source => '')")
+    assert_unique(ids + draw(cluster.nodes, "segment_next('sourced')"))
+
 
 @pytest.mark.parametrize("kind", ["distributed", "reference", "partitioned"])
 def test_resync(cluster, db, kind):
@@ -376,11 +402,8 @@ def test_ids_stay_unique_as_the_cluster_changes(installation):
         for node in (cluster.workers[0], cluster.coordinator):
             number = node.value("SELECT idgen.node_id()")
             standby = node.standby(tcp=True)
-            node.wait_for_replay(standby)
+            cut_off(node, standby)
             assert standby.value("SELECT idgen.node_id()") == number
-            # The standby hears of none of the next draws.
-            standby.configure({"primary_conninfo": None})
-            wait_until(lambda: not node.value("SELECT count(*) FROM pg_stat_replication"))
             ids += draw(cluster.nodes, "segment_next('t')", 5000)
             flakes += draw(cluster.nodes, "snowflake_nextval('s')")
             cluster.fail_over(node, standby)

@@ -17,8 +17,10 @@ const SourceProvider& provider_of(const ForeignServer& server) {
     const SourceProvider* provider =
         find_source_provider(GetForeignDataWrapper(server.fdwid)->fdwname);
     if (provider == nullptr) {
-        const char* wrappers =
-            SourceProviders::list([](const SourceProvider& known) { return known.wrapper; });
+        // Users create no server for a provider that finds its own address.
+        const char* wrappers = SourceProviders::list([](const SourceProvider& known) {
+            return known.implied_options == nullptr ? known.wrapper : nullptr;
+        });
         ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
                 errmsg("server \"%s\" is not a source of IDs", server.servername),
                 errdetail("A source's foreign-data wrapper is %s.", wrappers));
