@@ -22,7 +22,7 @@ REGRESS_OPTS = --inputdir=$(root) --load-extension=pg_idgen --encoding=UTF8 --no
 PG_CPPFLAGS = -I$(root)/src -isystem $(shell $(PG_CONFIG) --includedir-server)
 # libpq's come last: its directory may hold the pg_config.h of another version.
 PG_CPPFLAGS += -idirafter $(shell $(PG_CONFIG) --includedir)
-PG_CXXFLAGS = -std=c++20 -fno-exceptions -fno-rtti -fvisibility=hidden -fno-plt -Wextra -MMD -MP
+PG_CXXFLAGS += -std=c++20 -fno-exceptions -fno-rtti -fvisibility=hidden -fno-plt -Wextra -MMD -MP
 ifdef WERROR
 PG_CXXFLAGS += -Werror
 endif

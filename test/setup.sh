@@ -1,5 +1,5 @@
 #!/bin/bash
-# Installs the Debian or Ubuntu packages that are missing: setup.sh server|test|lint|all
+# Installs the Debian or Ubuntu packages that are missing: setup.sh server|test|lint|deb|all
 #
 # It removes nothing, creates no cluster, and starts, restarts or enables no service.
 set -euo pipefail
@@ -7,7 +7,7 @@ set -euo pipefail
 server_packages=(make g++ libssl-dev libpq-dev python3 python3-psycopg)
 test_packages=(
     git libgtest-dev librapidcheck-dev clang libclang-rt-dev python3-pytest python3-pytest-xdist
-    strace redis-server libhiredis-dev libzookeeper-mt-dev libzookeeper-java
+    strace unzip redis-server libhiredis-dev libzookeeper-mt-dev libzookeeper-java
     pgbouncer libpostgresql-jdbc-java python3-sqlalchemy python3-psycopg2 python3-numpy
     patroni python3-etcd etcd-server etcd-client libcurl4-openssl-dev
     ruby-activerecord ruby-railties ruby-pg
@@ -19,6 +19,11 @@ lint_packages=(
     git clang-format clang-tidy flake8 mypy shellcheck
     libgtest-dev librapidcheck-dev libhiredis-dev libzookeeper-mt-dev libcurl4-openssl-dev
 )
+deb_packages=(
+    build-essential debhelper postgresql-common
+    libhiredis-dev libzookeeper-mt-dev libcurl4-openssl-dev
+)
+test_packages+=("${deb_packages[@]}")
 declare -A services=(
     [redis-server]=redis-server [pgbouncer]=pgbouncer [etcd-server]=etcd [patroni]=patroni
 )
@@ -76,8 +81,9 @@ case $purpose in
 server) ;;
 test) wanted+=("${test_packages[@]}") ;;
 lint) wanted+=("${lint_packages[@]}") ;;
+deb) wanted+=("${deb_packages[@]}") ;;
 all) wanted+=("${test_packages[@]}" "${lint_packages[@]}") ;;
-*) echo "usage: $0 server|test|lint|all" >&2 && exit 2 ;;
+*) echo "usage: $0 server|test|lint|deb|all" >&2 && exit 2 ;;
 esac
 
 if ! command -v apt-get >/dev/null; then

@@ -28,8 +28,8 @@ const void* require_module(Module& module) {
     if (access(path, F_OK) != 0) {
         ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
                 errmsg("module %s is not installed", module.name),
-                errhint("Install the development files of %s, then build and install pg_idgen "
-                        "again.",
+                errhint("Install the module's package, or build and install pg_idgen again with "
+                        "the development files of %s.",
                         module.library));
     }
     module.functions = reinterpret_cast<const void* (*)()>(
