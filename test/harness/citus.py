@@ -1,8 +1,9 @@
 """A Citus cluster on throwaway servers."""
 
 from .checks import wait_until
-from .installation import Installation, Unavailable
+from .installation import Installation
 from .server import Server
+from .system import Unavailable
 
 HOST = "127.0.0.1"
 PASSWORD = "between nodes"
