@@ -13,7 +13,7 @@ EXTENSION = pg_idgen pg_idgen_formats pg_idgen_compat
 MODULE_big = pg_idgen
 OBJS = $(filter-out $(call module_objects,*),$(patsubst %.cpp,%.o,$(call sources,$(folders:%=%/*.cpp))))
 DATA = sql/pg_idgen--1.0.sql $(call sources,sql/extensions/*.sql)
-DATA_built = sql/pg_idgen--1.1.sql sql/pg_idgen--1.0--1.1.sql
+DATA_built = sql/pg_idgen--1.1.sql sql/pg_idgen--1.0--1.1.sql sql/pg_idgen_standin.sql
 
 REGRESS = $(basename $(notdir $(call sources,expected/*.out)))
 REGRESS_OPTS = --inputdir=$(root) --load-extension=pg_idgen --encoding=UTF8 --no-locale
@@ -99,13 +99,25 @@ endif
 objects = $(call sources,sql/objects/*.sql)
 guard = printf '\\echo Use "%s" to load this file. \\quit\n\n'
 
+# The stand-in is a file of its own, and idgen.eject holds the same text.
+standin = $(call sources,sql/standin/[0-9]*.sql)
+with_standin = sed $(standin:%=-e '/^-- The functions of the stand-in$$/r $(root)/%')
+
+sql/pg_idgen_standin.sql: sql/standin/begin.sql $(standin) sql/standin/end.sql
+	@mkdir -p $(@D)
+	cat $^ >$@
+
+sql/pg_idgen--1.1.sql sql/pg_idgen--1.0--1.1.sql: sql/pg_idgen_standin.sql
+script_parts = $(filter-out %/pg_idgen_standin.sql,$^)
+
 sql/pg_idgen--1.1.sql: $(objects)
 	@mkdir -p $(@D)
-	$(guard) 'CREATE EXTENSION pg_idgen' | cat - $^ >$@
+	$(guard) 'CREATE EXTENSION pg_idgen' | cat - $(script_parts) | $(with_standin) >$@
 
 sql/pg_idgen--1.0--1.1.sql: sql/updates/1.0--1.1.before.sql $(objects) sql/updates/1.0--1.1.after.sql
 	@mkdir -p $(@D)
-	$(guard) 'ALTER EXTENSION pg_idgen UPDATE' | cat - $^ | sed '/^-- once 1\.0 {$$/,/^-- }$$/d' >$@
+	$(guard) 'ALTER EXTENSION pg_idgen UPDATE' | cat - $(script_parts) | $(with_standin) | \
+	    sed '/^-- once 1\.0 {$$/,/^-- }$$/d' >$@
 
 -include $(all_objects:.o=.d)
 -include $(root)/test/targets.mk

@@ -13,7 +13,7 @@ from . import conda
 from .system import BUILD, JOBS, ROOT, Failure, Unavailable, locked, run, state_directory
 
 SOURCES = ("Makefile", "*.mk", "*.control", "src/**/*", "sql/**/*.sql")
-PRODUCTS = ("*.o", "*.d", "*.so", "sql/pg_idgen--*1.1.sql")
+PRODUCTS = ("*.o", "*.d", "*.so", "sql/pg_idgen--*1.1.sql", "sql/pg_idgen_standin.sql")
 # Only these are copied, since the directory of programs may be /usr/bin.
 PROGRAMS = ("postgres", "initdb", "psql", "pgbench", "pg_*", "*db", "createuser", "dropuser")
 

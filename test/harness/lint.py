@@ -12,7 +12,8 @@ from .system import JOBS, ROOT, Failure, run, tracked_files
 
 # The first three are too slow on the test frameworks; the others object to their macros or seeds.
 NOT_FOR_TESTS = "-clang-analyzer-*,-modernize-*,-readability-*,-cert-err58-cpp,-cert-msc*"
-SQL_FOLDERS = (Path("sql/objects"), Path("sql/updates"), Path("sql/extensions"))
+SQL_FOLDERS = (Path("sql/objects"), Path("sql/updates"), Path("sql/extensions"),
+               Path("sql/standin"))
 MAX_COLUMNS = 100
 
 

@@ -1,0 +1,192 @@
+
+--
+-- Leaving the extension for the stand-in
+--
+-- The stand-in's functions replace ours in place, so what uses them needs no change. All of it is
+-- transactional, and a failure at any point leaves the database as it was.
+--
+
+CREATE OR REPLACE FUNCTION idgen_internal.eject_obstacles() RETURNS SETOF text
+    LANGUAGE sql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    WITH members AS MATERIALIZED (SELECT * FROM idgen_internal.eject_members()),
+    lost_names AS (
+        SELECT '\m(' || string_agg(DISTINCT proname::text, '|') || ')\s*\(|\midgen\.(?!node_id\M'
+               '[''"])\w|::\s*(\w+\.)?ulid\M' AS pattern
+        FROM members JOIN pg_proc p ON (p.tableoid, p.oid) = (classid, objid)
+        WHERE fate = 'lost'
+          AND pronamespace NOT IN ('idgen'::regnamespace, 'idgen_internal'::regnamespace))
+    SELECT format('%s uses %s', pg_describe_object(d.classid, d.objid, d.objsubid),
+                  pg_describe_object(m.classid, m.objid, 0))
+    FROM members m JOIN pg_depend d ON (d.refclassid, d.refobjid) = (m.classid, m.objid)
+    WHERE m.fate = 'lost' AND (d.classid, d.objid) NOT IN (SELECT classid, objid FROM members)
+    UNION
+    SELECT format('%s depends on type ulid', pg_describe_object(classid, objid, objsubid))
+    FROM idgen_internal.ulid_users() WHERE action IS NULL
+    UNION
+    -- uuid has no such cast, and no min or max.
+    SELECT format('%s uses %s', pg_describe_object(d.classid, d.objid, d.objsubid),
+                  CASE p.prokind WHEN 'a' THEN p.oid::regprocedure::text
+                                 ELSE 'the cast from ulid to timestamptz' END)
+    FROM members m JOIN pg_proc p ON (p.tableoid, p.oid) = (m.classid, m.objid)
+    JOIN pg_depend d ON (d.refclassid, d.refobjid) = (m.classid, m.objid) AND d.deptype = 'n'
+    WHERE p.prokind = 'a' OR p.proname = 'ulid_timestamp' AND concat(
+        (SELECT ev_action FROM pg_rewrite WHERE (tableoid, oid) = (d.classid, d.objid)),
+        (SELECT adbin FROM pg_attrdef WHERE (tableoid, oid) = (d.classid, d.objid)),
+        (SELECT conbin FROM pg_constraint WHERE (tableoid, oid) = (d.classid, d.objid)),
+        (SELECT concat(indexprs, indpred) FROM pg_index WHERE indexrelid = d.objid))
+        ~ format(':funcid %s [^{]*:funcformat 1', p.oid)
+    UNION
+    -- A body that is a string has no recorded dependencies.
+    SELECT format('the body of function %s has "%s"', p.oid::regprocedure, found)
+    FROM pg_proc p JOIN pg_language l ON l.oid = prolang, lost_names,
+         substring(lower(prosrc COLLATE "C"), '(' || pattern || ')') found
+    WHERE lanname NOT IN ('c', 'internal') AND found IS NOT NULL
+      AND NOT EXISTS (SELECT FROM pg_depend
+                      WHERE (classid, objid, deptype) = (p.tableoid, p.oid, 'e'))
+    UNION
+    SELECT format('%s has a source', idgen_internal.describe('segment', biz_tag))
+    FROM idgen.segment_definitions WHERE source IS NOT NULL
+    UNION
+    SELECT format('%s exists', idgen_internal.describe('series', name))
+    FROM idgen.series_definitions
+    UNION
+    SELECT format('%s exists', idgen_internal.describe('key', name)) FROM idgen.keys
+    UNION
+    SELECT 'the node number comes from idgen.node_registry'
+    WHERE current_setting('idgen.node_registry', true) <> ''
+    UNION
+    SELECT 'this database is the registry of other servers' FROM idgen.node_records
+$$;
+COMMENT ON FUNCTION idgen_internal.eject_obstacles IS 'what has no equivalent in the stand-in';
+
+-- It reads the position when it runs, so the statements of a dry run stay right. The position
+-- includes a skip that is due.
+CREATE OR REPLACE FUNCTION idgen_internal.hand_over(kind text, name text) RETURNS void
+    LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    counter regclass := idgen.counter(kind, name);
+    state record;
+    options jsonb;
+BEGIN
+    IF counter IS NULL OR NOT idgen_internal.owns(counter)
+       OR to_regprocedure('idgen_internal.ulid()') IS NULL THEN
+        RAISE object_not_in_prerequisite_state USING MESSAGE = 'this is a step of idgen.eject()';
+    END IF;
+    -- This changes nothing, but waits for all who have drawn and keeps others out.
+    EXECUTE format('ALTER SEQUENCE %s OWNER TO %s', counter,
+                   (SELECT relowner::regrole FROM pg_class WHERE oid = counter));
+    state := idgen_internal.failover_state(kind, name);
+    IF kind = 'sequence' THEN
+        IF state.is_due THEN
+            PERFORM idgen_internal.skip_gap(kind, name, true);
+        END IF;
+        RETURN;
+    END IF;
+    EXECUTE format('SELECT to_jsonb(d) - ''{counter,biz_tag,generator}''::text[] '
+                   'FROM idgen.%s_definitions d WHERE counter = $1', kind)
+        INTO STRICT options USING counter;
+    EXECUTE format('COMMENT ON SEQUENCE %s IS NULL', counter);
+    EXECUTE format('ALTER SEQUENCE %s RENAME TO %I', counter,
+                   idgen_standin.counter_name(kind, name));
+    PERFORM idgen_standin.define(kind, name, options, state.past);
+END
+$$;
+COMMENT ON FUNCTION idgen_internal.hand_over IS 'make a generator one of the stand-in''s';
+
+CREATE OR REPLACE FUNCTION idgen_internal.plan_eject() RETURNS SETOF text
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    heir regrole := (SELECT datdba FROM pg_database WHERE datname = current_database());
+    functions regprocedure[] := ARRAY(
+        SELECT objid FROM idgen_internal.eject_members()
+        WHERE classid = 'pg_proc'::regclass AND fate <> 'lost' ORDER BY 1);
+    old_schema oid := to_regnamespace('idgen_standin');
+BEGIN
+    RETURN QUERY SELECT idgen_internal.plan_rereading();
+    RETURN NEXT format('SET LOCAL search_path = %s, pg_temp', '@extschema@');
+    RETURN QUERY SELECT statement FROM idgen_internal.plan_ulids() WHERE stage < 0;
+    RETURN QUERY
+    SELECT format(CASE WHEN proname ~ '^ulid' THEN 'ALTER FUNCTION %s SET SCHEMA idgen_internal'
+                       ELSE 'ALTER EXTENSION pg_idgen DROP FUNCTION %s' END, f)
+    FROM unnest(functions) f JOIN pg_proc ON oid = f WHERE prokind = 'f';
+    RETURN NEXT 'ALTER EXTENSION pg_idgen DROP SEQUENCE idgen.snow_default';
+    RETURN NEXT 'ALTER EXTENSION pg_idgen DROP SCHEMA idgen';
+    -- What an earlier stand-in left, since its ULID functions were in use.
+    IF old_schema IS NOT NULL THEN
+        RETURN QUERY
+        SELECT format(CASE WHEN proname ~ '^ulid' THEN 'ALTER FUNCTION %s SET SCHEMA %s'
+                           ELSE 'DROP FUNCTION %s' END, oid::regprocedure, '@extschema@')
+        FROM pg_proc WHERE pronamespace = old_schema ORDER BY oid DESC;
+        RETURN NEXT 'DROP SCHEMA idgen_standin';
+    END IF;
+    RETURN NEXT idgen_internal.standin();
+    RETURN QUERY SELECT statement FROM idgen_internal.plan_ulids() WHERE stage > 0;
+
+    RETURN NEXT 'SET LOCAL search_path = pg_catalog, pg_temp';
+    RETURN NEXT format('ALTER SCHEMA idgen_standin OWNER TO %s', heir);
+    RETURN QUERY SELECT format('SELECT idgen_internal.hand_over(%L, %L)', kind, name)
+    FROM idgen.generators ORDER BY kind, name COLLATE "C";
+    -- A dump can then be made and restored without the role that installed the extension.
+    RETURN NEXT format('ALTER SCHEMA idgen OWNER TO %s', heir);
+    RETURN NEXT format('ALTER SEQUENCE idgen.flake_default OWNER TO %s', heir);
+    RETURN NEXT format('ALTER TYPE idgen_standin.layout OWNER TO %s', heir);
+    RETURN QUERY
+    SELECT format('ALTER FUNCTION idgen_standin.%s OWNER TO %s', m[1], heir)
+    FROM regexp_matches(idgen_internal.standin(), 'FUNCTION idgen_standin[.]([a-z0-9_]+)', 'g') m;
+    RETURN QUERY
+    SELECT format('ALTER FUNCTION %s.%I(%s) OWNER TO %s', pronamespace::regnamespace, proname,
+                  CASE proname WHEN 'ulid_timestamp' THEN 'uuid' ELSE oidvectortypes(proargtypes)
+                  END, heir)
+    FROM unnest(functions) f JOIN pg_proc ON oid = f WHERE prokind = 'f';
+END
+$$;
+COMMENT ON FUNCTION idgen_internal.plan_eject IS 'the statements of eject';
+
+CREATE OR REPLACE FUNCTION idgen.eject(dry_run boolean = false) RETURNS SETOF text
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE
+    SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on AS $$
+DECLARE
+    listed text;
+    statement text;
+BEGIN
+    PERFORM idgen_internal.require_arguments(jsonb_build_object('dry_run', dry_run));
+    IF NOT (SELECT rolsuper FROM pg_roles WHERE rolname = current_user) THEN
+        RAISE insufficient_privilege USING MESSAGE = 'must be superuser to eject pg_idgen';
+    ELSIF NOT EXISTS (SELECT FROM idgen_internal.eject_members() WHERE fate = 'kept') THEN
+        RAISE object_not_in_prerequisite_state USING MESSAGE = 'pg_idgen is already ejected',
+            HINT = 'Run DROP EXTENSION pg_idgen.';
+    ELSIF NOT dry_run AND current_setting('transaction_isolation') <> 'read committed' THEN
+        -- An older snapshot could hide a generator.
+        RAISE invalid_transaction_state USING MESSAGE = 'eject needs isolation READ COMMITTED';
+    END IF;
+    IF NOT dry_run THEN
+        LOCK TABLE idgen.segments, idgen.snowflakes, idgen.series IN SHARE MODE;
+    END IF;
+    listed := (SELECT string_agg(o, E'\n' ORDER BY o COLLATE "C")
+               FROM idgen_internal.eject_obstacles() o);
+    IF listed IS NOT NULL THEN
+        RAISE feature_not_supported USING
+            MESSAGE = 'cannot eject pg_idgen, since some things have no equivalent without it',
+            DETAIL = listed, HINT = 'Nothing was changed. Drop or change these first.';
+    END IF;
+    FOR statement, listed IN
+        SELECT action, string_agg(pg_describe_object(classid, objid, objsubid), E'\n'
+                                  ORDER BY objid, objsubid)
+        FROM idgen_internal.ulid_users() WHERE action IN ('column', 'generated')
+        GROUP BY action ORDER BY action
+    LOOP
+        RAISE WARNING USING DETAIL = listed, MESSAGE = CASE statement
+            WHEN 'column' THEN 'ulid columns become uuid: their bytes stay, but their text changes'
+            ELSE 'generated columns that use ulid are added again, at the end of their tables' END;
+    END LOOP;
+
+    FOREACH statement IN ARRAY ARRAY(SELECT idgen_internal.plan_eject()) LOOP
+        IF NOT dry_run THEN
+            EXECUTE statement;
+        END IF;
+        RETURN NEXT pg_catalog.textcat(statement, ';');
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION idgen.eject IS
+    'rewrite the database so that nothing depends on the extension; returns the statements';

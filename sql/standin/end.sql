@@ -1,0 +1,7 @@
+
+CREATE SEQUENCE idgen.flake_default;
+GRANT USAGE ON SEQUENCE idgen.flake_default TO PUBLIC;
+PERFORM idgen_standin.define('snowflake', 'default', '{}', 0);
+
+END
+$standin$;
