@@ -55,6 +55,9 @@ CREATE OR REPLACE FUNCTION idgen_internal.eject_obstacles() RETURNS SETOF text
     SELECT 'the node number comes from idgen.node_registry'
     WHERE current_setting('idgen.node_registry', true) <> ''
     UNION
+    -- Its other nodes would keep the extension, and their own counters.
+    SELECT 'extension citus is installed' FROM pg_extension WHERE extname = 'citus'
+    UNION
     SELECT 'this database is the registry of other servers' FROM idgen.node_records
 $$;
 COMMENT ON FUNCTION idgen_internal.eject_obstacles IS 'what has no equivalent in the stand-in';

@@ -1,8 +1,20 @@
 """Databases with the stand-in, owned by the ordinary role "owner"."""
 
+from collections.abc import Iterator
+
+import pytest
+
 from harness import Server, Session
+from harness.installation import Installation
 
 ROLES = "CREATE ROLE owner LOGIN; CREATE ROLE app LOGIN; CREATE ROLE stranger LOGIN"
+
+
+@pytest.fixture(scope="module", name="_shared_server")
+def quick_server(installation: Installation) -> Iterator[Server]:
+    """These tests drop many databases, and each drop would wait for the disk."""
+    with Server(installation, {"fsync": "off"}) as server:
+        yield server
 
 
 def standin_text(server: Server) -> str:

@@ -341,6 +341,11 @@ def test_a_series_counts_only_on_the_coordinator(cluster, db):
     assert db.column("SELECT n FROM invoices ORDER BY n") == [1, 2, 3, 4]
 
 
+def test_eject_is_refused(db):
+    with raises_sqlstate("0A000", "extension citus is installed"):
+        db.execute("SELECT idgen.eject()")
+
+
 def test_settled_ids_are_refused(cluster, db):
     db.execute("SELECT segment_create('outbox')")
     for node in cluster.nodes[:2]:

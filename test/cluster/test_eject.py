@@ -6,7 +6,7 @@ import psycopg
 import pytest
 
 from harness import raises_sqlstate, wait_until
-from standin_fixtures import owned_database
+from standin_fixtures import owned_database, quick_server  # noqa: F401
 
 SHOP = """
     SELECT segment_create('orders', delta => 10, remainder => 3), snowflake_create('web', 'js'),
@@ -180,3 +180,9 @@ def test_a_skip_that_is_due_is_carried_over(new_server):
     lost = primary.rows(draw + " FROM generate_series(1, 5000)")[-1]
     standby.execute("SELECT idgen.eject(); DROP EXTENSION pg_idgen")
     assert all(new > old for new, old in zip(standby.rows(draw)[0], lost))
+
+
+def test_it_binds_no_overload_from_the_extensions_schema(db):
+    db.execute("CREATE FUNCTION div(numeric, bigint) RETURNS numeric IMMUTABLE RETURN 0")
+    db.execute("SELECT idgen.eject(); DROP FUNCTION public.div")
+    assert db.value("SELECT snowflake_timestamp(0) = '2020-01-01 UTC'")

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness import ROOT, raises_sqlstate
-from standin_fixtures import owned_database, standin_text
+from standin_fixtures import owned_database, quick_server, standin_text  # noqa: F401
 
 
 @pytest.fixture(params=["extension", "standin"])
