@@ -158,7 +158,7 @@ void load_generator(Generator& generator) {
     generator.key = state_key(counter);
     const Definition definition = read_definition(generator.object, counter);
     generator.load(definition);
-    generator.gap = definition.kind().gap(definition);
+    generator.gap = generator_kind(generator.object.kind).gap(definition);
     // Our lock kept the definition from changing, whatever invalidations came meanwhile.
     generator.is_loaded = true;
 }

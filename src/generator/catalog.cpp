@@ -42,7 +42,7 @@ const char* json_field(Datum json, const char* key) {
 }
 
 // The comment is the row as a JSON object. One that names another generator is no definition.
-std::optional<Definition> read_comment(const GeneratorKind& kind, Oid counter) {
+std::optional<Definition> read_comment(const DefinedKind& kind, Oid counter) {
     const char* comment = GetComment(counter, RelationRelationId, 0);
     if (comment == nullptr || comment[0] != '{') {
         return std::nullopt;
@@ -80,7 +80,7 @@ std::optional<Definition> if_valid(Read read) {
 }
 
 // The relations that have the name of one of this kind's counters, in the order of their OIDs.
-List* counters_of(const GeneratorKind& kind) {
+List* counters_of(const DefinedKind& kind) {
     const std::string_view prefix = kind_info(kind.id).relation_prefix;
     Relation classes = table_open(RelationRelationId, AccessShareLock);
     ScanKeyData key;
@@ -101,8 +101,8 @@ List* counters_of(const GeneratorKind& kind) {
     return counters;
 }
 
-const GeneratorKind& kind_of_row_type(Oid type) {
-    for (const GeneratorKind* kind : defined_kinds()) {
+const DefinedKind& kind_of_row_type(Oid type) {
+    for (const DefinedKind* kind : defined_kinds()) {
         if (kind->catalog != nullptr && get_rel_type_id(catalog_of(*kind)) == type) {
             return *kind;
         }
@@ -113,17 +113,17 @@ const GeneratorKind& kind_of_row_type(Oid type) {
 
 }  // namespace
 
-Oid catalog_of(const GeneratorKind& kind) {
+Oid catalog_of(const DefinedKind& kind) {
     return RangeVarGetRelid(makeRangeVar(pstrdup(kSchema), pstrdup(kind.catalog), -1), NoLock,
                             false);
 }
 
-TupleDesc catalog_row_type(const GeneratorKind& kind) {
+TupleDesc catalog_row_type(const DefinedKind& kind) {
     return lookup_rowtype_tupdesc_copy(get_rel_type_id(catalog_of(kind)), -1);
 }
 
 Definition read_definition(ObjectName object, Oid counter) {
-    const GeneratorKind& kind = defined_kind(object.kind);
+    const DefinedKind& kind = defined_kind(object.kind);
     std::optional<Definition> definition = kind.implied_definition(object, counter);
     if (!definition) {
         definition = read_row(object);
@@ -149,7 +149,7 @@ std::optional<Definition> valid_row(ObjectName object) {
     return if_valid([&] { return read_row(object); });
 }
 
-std::optional<Definition> valid_comment(const GeneratorKind& kind, Oid counter) {
+std::optional<Definition> valid_comment(const DefinedKind& kind, Oid counter) {
     return if_valid([&] { return read_comment(kind, counter); });
 }
 
@@ -169,7 +169,7 @@ void write_comment(const Definition& definition, Oid counter) {
 
 // The definitions in effect, of the kind whose catalog has the argument's row type.
 IDGEN_FUNCTION(idgen_definitions) {
-    const GeneratorKind& kind = kind_of_row_type(get_fn_expr_argtype(fcinfo->flinfo, 0));
+    const DefinedKind& kind = kind_of_row_type(get_fn_expr_argtype(fcinfo->flinfo, 0));
     TupleDesc type = catalog_row_type(kind);
     List* counters = counters_of(kind);
     auto* is_listed = static_cast<bool*>(palloc0(list_length(counters) + 1));

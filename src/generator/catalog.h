@@ -6,8 +6,8 @@
 
 namespace idgen {
 
-Oid catalog_of(const GeneratorKind& kind);
-TupleDesc catalog_row_type(const GeneratorKind& kind);
+Oid catalog_of(const DefinedKind& kind);
+TupleDesc catalog_row_type(const DefinedKind& kind);
 
 // The caller holds a lock on the counter, so this is the present definition under any isolation
 // level. Refuses a counter that has none.
@@ -19,7 +19,7 @@ std::optional<Definition> valid_definition(ObjectName object, Oid counter);
 // Each of the two alone, or nothing if it is missing or makes no sense. A comment is its owner's to
 // spoil, and that must break nothing for anybody.
 std::optional<Definition> valid_row(ObjectName object);
-std::optional<Definition> valid_comment(const GeneratorKind& kind, Oid counter);
+std::optional<Definition> valid_comment(const DefinedKind& kind, Oid counter);
 
 // Removes the object's row, if there is one. The caller holds a lock that keeps out other writers.
 void delete_row(ObjectName object);

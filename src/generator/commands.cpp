@@ -20,7 +20,7 @@ ObjectName changeable(ObjectName object) {
     return object;
 }
 
-ObjectName named_by_call(const GeneratorKind& kind, FunctionCallInfo fcinfo) {
+ObjectName named_by_call(const DefinedKind& kind, FunctionCallInfo fcinfo) {
     return {kind.id, bytes_of(required_argument(fcinfo, 0, kind_info(kind.id).argument))};
 }
 
@@ -48,7 +48,7 @@ void each_option_argument(const Definition& definition, FunctionCallInfo fcinfo,
     }
 }
 
-const Option& option_named(const GeneratorKind& kind, std::string_view name) {
+const Option& option_named(const DefinedKind& kind, std::string_view name) {
     StringInfoData known;
     initStringInfo(&known);
     for (const Option& option : kind.options) {
@@ -93,7 +93,7 @@ void refuse_change(const Definition& definition, const Option& option) {
         psprintf("A generator's %s cannot change. Create another generator.", option.name));
 }
 
-Definition definition_from_call(const GeneratorKind& kind, FunctionCallInfo fcinfo) {
+Definition definition_from_call(const DefinedKind& kind, FunctionCallInfo fcinfo) {
     Definition definition(kind, named_by_call(kind, fcinfo).name);
     each_option_argument(definition, fcinfo, [&](const Option& option, Column value) {
         if (!value && option.default_value != nullptr) {
@@ -131,7 +131,7 @@ void create_definition(const Definition& definition, const char* command, Functi
     }
 }
 
-Definition alter_generator(const GeneratorKind& kind, FunctionCallInfo fcinfo) {
+Definition alter_generator(const DefinedKind& kind, FunctionCallInfo fcinfo) {
     Definition given(kind, named_by_call(kind, fcinfo).name);
     Definition definition = definition_to_change(given.object(), "alter");
     each_option_argument(given, fcinfo, [&](const Option& option, Column value) {
@@ -144,7 +144,7 @@ Definition alter_generator(const GeneratorKind& kind, FunctionCallInfo fcinfo) {
     return given;
 }
 
-Definition set_option(const GeneratorKind& kind, FunctionCallInfo fcinfo) {
+Definition set_option(const DefinedKind& kind, FunctionCallInfo fcinfo) {
     Definition given(kind, named_by_call(kind, fcinfo).name);
     const Option& option = option_named(kind, bytes_of(required_argument(fcinfo, 1, "option")));
     if (!PG_ARGISNULL(2)) {
@@ -159,7 +159,7 @@ Definition set_option(const GeneratorKind& kind, FunctionCallInfo fcinfo) {
     return given;
 }
 
-void drop_generator(const GeneratorKind& kind, FunctionCallInfo fcinfo) {
+void drop_generator(const DefinedKind& kind, FunctionCallInfo fcinfo) {
     const ObjectName object = changeable(named_by_call(kind, fcinfo));
     const bool if_exists = DatumGetBool(required_argument(fcinfo, 1, "if_exists"));
     const bool force = DatumGetBool(required_argument(fcinfo, 2, "force"));

@@ -34,12 +34,12 @@ Column read_column(TupleDesc type, HeapTuple row, int index, Oid expected) {
 
 }  // namespace
 
-Definition::Definition(const GeneratorKind& kind, std::string_view name, Oid sequence)
+Definition::Definition(const DefinedKind& kind, std::string_view name, Oid sequence)
     : kind_(&kind), name_(name), sequence_(sequence) {
     Assert(kind.options.size() <= kMaxOptions);
 }
 
-Definition Definition::from_row(const GeneratorKind& kind, TupleDesc type, HeapTuple row) {
+Definition Definition::from_row(const DefinedKind& kind, TupleDesc type, HeapTuple row) {
     const Column name = type->natts > 0 ? read_column(type, row, 0, TEXTOID) : Column();
     if (!name) {
         report_null(type->natts > 0 ? NameStr(TupleDescAttr(type, 0)->attname) : "name");
@@ -54,7 +54,7 @@ Definition Definition::from_row(const GeneratorKind& kind, TupleDesc type, HeapT
     return definition;
 }
 
-Definition Definition::from_record(const GeneratorKind& kind, Datum record) {
+Definition Definition::from_record(const DefinedKind& kind, Datum record) {
     HeapTupleData row{};
     row.t_data = DatumGetHeapTupleHeader(record);
     row.t_len = HeapTupleHeaderGetDatumLength(row.t_data);

@@ -11,14 +11,14 @@ namespace idgen {
 // older release's catalog, dump or comment lacks.
 class Definition {
   public:
-    Definition(const GeneratorKind& kind, std::string_view name, Oid sequence = InvalidOid);
+    Definition(const DefinedKind& kind, std::string_view name, Oid sequence = InvalidOid);
 
     // From a row whose first column is the name. The others are found by their names.
-    static Definition from_row(const GeneratorKind& kind, TupleDesc type, HeapTuple row);
-    static Definition from_record(const GeneratorKind& kind, Datum record);
+    static Definition from_row(const DefinedKind& kind, TupleDesc type, HeapTuple row);
+    static Definition from_record(const DefinedKind& kind, Datum record);
     [[nodiscard]] HeapTuple to_row(TupleDesc type) const;
 
-    [[nodiscard]] const GeneratorKind& kind() const { return *kind_; }
+    [[nodiscard]] const DefinedKind& kind() const { return *kind_; }
     [[nodiscard]] std::string_view name() const { return name_; }
     [[nodiscard]] ObjectName object() const { return {kind_->id, name_, sequence_}; }
 
@@ -46,7 +46,7 @@ class Definition {
 
     [[nodiscard]] Datum value(const char* name, Oid type) const;
 
-    const GeneratorKind* kind_;
+    const DefinedKind* kind_;
     std::string_view name_;
     Oid sequence_;
     std::array<Column, kMaxOptions> values_{};

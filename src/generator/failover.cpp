@@ -47,7 +47,7 @@ bool is_beyond_gap(StateKey key, const Counter& found, const Gap& gap, Micros no
 
 Gap gap_of(ObjectName object, Oid counter) {
     const std::optional<Definition> definition = valid_definition(object, counter);
-    return definition ? definition->kind().gap(*definition) : Gap();
+    return definition ? generator_kind(object.kind).gap(*definition) : Gap();
 }
 
 Column column_if(bool condition, Datum value) {

@@ -5,29 +5,29 @@
 namespace idgen {
 namespace {
 
-std::array<const GeneratorKind*, kKinds.size()> kinds{};
+std::array<const DefinedKind*, kKinds.size()> kinds{};
 std::size_t kind_count = 0;
 
 }  // namespace
 
-std::optional<Definition> GeneratorKind::implied_definition(ObjectName object,
-                                                            Oid /*counter*/) const {
+std::optional<Definition> DefinedKind::implied_definition(ObjectName object,
+                                                          Oid /*counter*/) const {
     return object.is_built_in() ? std::optional(Definition(*this, object.name)) : std::nullopt;
 }
 
-void register_kind(const GeneratorKind& kind) {
+void register_kind(const DefinedKind& kind) {
     // If the library fails to load, the server calls _PG_init() again at the next attempt.
     if (std::find(kinds.begin(), kinds.end(), &kind) == kinds.end()) {
         kinds[kind_count++] = &kind;
     }
 }
 
-std::span<const GeneratorKind* const> defined_kinds() {
+std::span<const DefinedKind* const> defined_kinds() {
     return {kinds.data(), kind_count};
 }
 
-const GeneratorKind& defined_kind(Kind id) {
-    for (const GeneratorKind* kind : defined_kinds()) {
+const DefinedKind& defined_kind(Kind id) {
+    for (const DefinedKind* kind : defined_kinds()) {
         if (kind->id == id) {
             return *kind;
         }
@@ -37,12 +37,12 @@ const GeneratorKind& defined_kind(Kind id) {
 }
 
 const GeneratorKind& generator_kind(Kind id) {
-    const GeneratorKind& kind = defined_kind(id);
-    if (!kind.has_counter()) {
+    const GeneratorKind* kind = defined_kind(id).with_counter();
+    if (kind == nullptr) {
         ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
                 errmsg("a %s has no counter", kind_info(id).noun));
     }
-    return kind;
+    return *kind;
 }
 
 }  // namespace idgen

@@ -8,6 +8,7 @@
 namespace idgen {
 
 class Definition;
+class GeneratorKind;
 struct Generator;
 
 // One option of a kind. Its column in the kind's catalog table has the same name and type.
@@ -37,19 +38,13 @@ struct SkipTarget {
     bool exhausts = false;
 };
 
-class GeneratorKind {
+// What the catalog needs of a kind. A series has only this.
+class DefinedKind {
   public:
     const Kind id;
-    // In schema idgen; its first column is the generator's name. nullptr if no definition is
-    // stored.
+    // In schema idgen, with the name as its first column. nullptr if no definition is stored.
     const char* const catalog;
     const std::span<const Option> options;
-
-    // A series has none. It shares only the catalog with the others, and the engine never sees it.
-    [[nodiscard]] bool has_counter() const { return kind_info(id).relkind == RELKIND_SEQUENCE; }
-
-    // A Generator of this kind, which lasts as long as the connection.
-    [[nodiscard]] virtual Generator* allocate() const = 0;
 
     // The definition of a generator that has none stored, or nothing.
     [[nodiscard]] virtual std::optional<Definition> implied_definition(ObjectName object,
@@ -60,6 +55,22 @@ class GeneratorKind {
 
     // The last step before a checked definition is stored, under a lock that keeps out all draws.
     virtual void accept(Definition& definition, const Definition* earlier, Oid counter) const = 0;
+
+    [[nodiscard]] virtual const GeneratorKind* with_counter() const { return nullptr; }
+
+  protected:
+    constexpr DefinedKind(Kind kind, const char* table, std::span<const Option> all)
+        : id(kind), catalog(table), options(all) {}
+    ~DefinedKind() = default;
+};
+
+// What the engine needs of a kind that has a counter.
+class GeneratorKind : public DefinedKind {
+  public:
+    [[nodiscard]] const GeneratorKind* with_counter() const final { return this; }
+
+    // A Generator of this kind, which lasts as long as the connection.
+    [[nodiscard]] virtual Generator* allocate() const = 0;
 
     // How far it skips when reservations may have been lost.
     [[nodiscard]] virtual Gap gap(const Definition& definition) const = 0;
@@ -78,16 +89,16 @@ class GeneratorKind {
 
   protected:
     constexpr GeneratorKind(Kind kind, const char* table, std::span<const Option> all)
-        : id(kind), catalog(table), options(all) {}
+        : DefinedKind(kind, table, all) {}
     ~GeneratorKind() = default;
 };
 
 // When the library loads.
-void register_kind(const GeneratorKind& kind);
+void register_kind(const DefinedKind& kind);
 
 // For the catalog: the kinds that have definitions.
-std::span<const GeneratorKind* const> defined_kinds();
-const GeneratorKind& defined_kind(Kind id);
+std::span<const DefinedKind* const> defined_kinds();
+const DefinedKind& defined_kind(Kind id);
 
 // For the engine. Refuses a kind of object that has no counter.
 const GeneratorKind& generator_kind(Kind id);

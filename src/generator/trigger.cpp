@@ -11,11 +11,11 @@ bool is_restoring() {
     return !check_function_bodies;
 }
 
-const GeneratorKind& kind_of_trigger(FunctionCallInfo fcinfo) {
+const DefinedKind& kind_of_trigger(FunctionCallInfo fcinfo) {
     const auto* trigger = reinterpret_cast<TriggerData*>(fcinfo->context);
     if (CALLED_AS_TRIGGER(fcinfo) && TRIGGER_FIRED_FOR_ROW(trigger->tg_event) &&
         TRIGGER_FIRED_BEFORE(trigger->tg_event)) {
-        for (const GeneratorKind* kind : defined_kinds()) {
+        for (const DefinedKind* kind : defined_kinds()) {
             if (kind->catalog != nullptr &&
                 catalog_of(*kind) == RelationGetRelid(trigger->tg_relation)) {
                 return *kind;
@@ -60,7 +60,7 @@ void require_fixed_options_kept(const Definition& definition, const Definition& 
 }  // namespace
 
 Datum store_definition(FunctionCallInfo fcinfo) {
-    const GeneratorKind& kind = kind_of_trigger(fcinfo);
+    const DefinedKind& kind = kind_of_trigger(fcinfo);
     const auto* trigger = reinterpret_cast<TriggerData*>(fcinfo->context);
     TupleDesc type = RelationGetDescr(trigger->tg_relation);
     const bool is_update = TRIGGER_FIRED_BY_UPDATE(trigger->tg_event);
@@ -80,8 +80,8 @@ Datum store_definition(FunctionCallInfo fcinfo) {
         require_fixed_options_kept(definition, *earlier);
     }
     kind.accept(definition, earlier ? &*earlier : nullptr, counter);
-    if (kind.has_counter()) {
-        record_gap(counter, kind.gap(definition), is_restoring());
+    if (const GeneratorKind* engine = kind.with_counter()) {
+        record_gap(counter, engine->gap(definition), is_restoring());
     }
 
     if (is_update) {

@@ -1,4 +1,4 @@
-"""idgen.skip_ahead in place of the skip after a failover, and idgen.resync after a logical cutover."""
+"""idgen.skip_ahead in place of the skip after a failover, and cutovers to a logical replica."""
 
 import pytest
 
@@ -82,6 +82,12 @@ def test_cutover_to_a_logical_replica(new_server):
     assert new.value("SELECT count(past) FROM idgen.resync()") == 4
     new.restart("immediate")
     sample.assert_next_ids_are_above(new.connect(user="app"))
+
+    unstored = old.value("SELECT max(id) FROM segment_batch('links', 5000) id")
+    assert new.value("SELECT segment_next('links')") < unstored
+    positions = old.value("SELECT idgen.export_positions()::text")
+    assert new.value("SELECT bool_and(found) FROM idgen.import_positions(%s::jsonb)", positions)
+    assert new.value("SELECT segment_next('links')") > unstored
 
 
 def test_a_remote_tag_is_resynced_but_not_skipped(new_server, db):

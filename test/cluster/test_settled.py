@@ -137,8 +137,9 @@ def test_a_sweep_leaves_the_hold_of_a_creation_that_was_rolled_back(server, db):
 def test_a_prepared_transaction_holds_it_through_a_restart(new_server):
     server = new_server({"max_prepared_transactions": 2})
     server.execute(f"{SETUP}; {INSERT}")
-    server.psql(f"""BEGIN; {INSERT}; PREPARE TRANSACTION 'drew';
-                    BEGIN; INSERT INTO elsewhere VALUES (1); PREPARE TRANSACTION 'other'; {INSERT}""")
+    server.psql(f"""
+        BEGIN; {INSERT}; PREPARE TRANSACTION 'drew';
+        BEGIN; INSERT INTO elsewhere VALUES (1); PREPARE TRANSACTION 'other'; {INSERT}""")
     held = "SELECT bound, pid, gid, since IS NOT NULL FROM idgen.writers WHERE name = 't'"
     assert (server.value(SETTLED), server.rows(held)) == (1, [(1, None, "drew", True)])
 

@@ -19,9 +19,9 @@ constexpr std::array kOptions = {
     Option{"lineage", TEXTOID, nullptr},
 };
 
-class SeriesKind final : public GeneratorKind {
+class SeriesKind final : public DefinedKind {
   public:
-    constexpr SeriesKind() : GeneratorKind(Kind::kSeries, "series", kOptions) {}
+    constexpr SeriesKind() : DefinedKind(Kind::kSeries, "series", kOptions) {}
 
     void check(const Definition& definition) const override { read_series_rules(definition); }
 
@@ -35,29 +35,13 @@ class SeriesKind final : public GeneratorKind {
                        text_datum(pg_get_timezone_name(rules.zone)));
         note_lineage(definition);
     }
-
-    // The rest is for the engine, whose generator_kind() refuses a series.
-    [[nodiscard]] Generator* allocate() const override { refuse(); }
-    [[nodiscard]] Gap gap(const Definition& /*definition*/) const override { refuse(); }
-    [[nodiscard]] Id passed_id(std::string_view /*name*/) const override { refuse(); }
-    [[nodiscard]] bool is_asked(const Definition& /*definition*/,
-                                SkipRequest /*request*/) const override {
-        refuse();
-    }
-    [[nodiscard]] SkipTarget skip_target(const Definition& /*definition*/, Id /*counter*/,
-                                         SkipRequest /*request*/) const override {
-        refuse();
-    }
-
-  private:
-    [[noreturn]] static void refuse() { elog(ERROR, "a series has no counter"); }
 };
 
 constexpr SeriesKind kSeriesKind;
 
 }  // namespace
 
-const GeneratorKind& series_kind() {
+const DefinedKind& series_kind() {
     return kSeriesKind;
 }
 

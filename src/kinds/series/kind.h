@@ -13,7 +13,7 @@ struct SeriesRules {
     std::int64_t start;
 };
 
-const GeneratorKind& series_kind();
+const DefinedKind& series_kind();
 
 // Refuses options that make no sense. The format may point into the definition's memory.
 SeriesRules read_series_rules(const Definition& definition);
