@@ -15,13 +15,14 @@ void FinishedWriters::merge_two() {
     double best_size = 1;
     double best_later = 0;
     double later = 1;
-    for (std::size_t i = size_ - 1; i > 0; later += groups_[i--].count) {
+    for (std::size_t i = size_ - 1; i > 0; --i) {
         const double size = groups_[i - 1].count + groups_[i].count;
         if (size * best_later <= best_size * later) {
             best = i - 1;
             best_size = size;
             best_later = later;
         }
+        later += groups_[i].count;
     }
     Group& kept = groups_[best];
     const Group& next = groups_[best + 1];
