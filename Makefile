@@ -48,6 +48,7 @@ include $(addprefix $(root)/,$(module_makefiles))
 
 all_objects = $(OBJS) $(call module_objects,*)
 EXTRA_CLEAN = $(all_objects:.o=.d) $(call module_objects,*) $(modules:%=pg_idgen_%$(DLSUFFIX))
+EXTRA_CLEAN += pch.h pch.h.d pch.h.gch
 
 # The JIT cannot inline these functions, so bitcode would only make clang a
 # requirement.
@@ -92,7 +93,17 @@ endif
 
 %.o: %.cpp
 	@mkdir -p $(@D)
-	$(CXX) $(CXXFLAGS) $(CFLAGS_SL) $(CPPFLAGS) -c -o $@ $<
+	$(CXX) $(CXXFLAGS) $(CFLAGS_SL) $(CPPFLAGS) $(use_pch) -c -o $@ $<
+
+# Parsing pg.h would be most of the work on each file outside the core, so it is precompiled.
+# Compilers look for the result beside a header of its name, hence pch.h in the build directory.
+server_objects = $(filter-out src/core/%,$(OBJS))
+$(server_objects): use_pch = -include pch.h
+$(server_objects): src/server/pg.h | pch.h.gch
+
+pch.h.gch: src/server/pg.h
+	echo '#include "server/pg.h"' >pch.h
+	$(CXX) $(CXXFLAGS) $(CFLAGS_SL) $(CPPFLAGS) -xc++-header -o $@ pch.h
 
 # Both scripts hold every object's present definition. The update leaves out the blocks that begin
 # with "-- once 1.0 {", which made what cannot be replaced.

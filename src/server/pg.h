@@ -2,7 +2,10 @@
 //
 // ereport(ERROR) is a longjmp, so code that includes this file keeps no object with a destructor.
 // Locks and memory are released by the server's own abort processing.
-#pragma once
+//
+// Not "#pragma once": clang would not know this file again in a copy of a tree that precompiled it.
+#ifndef IDGEN_SERVER_PG_H
+#define IDGEN_SERVER_PG_H
 
 // The server's headers redefine names of the C library, so the standard ones come first.
 #include <algorithm>
@@ -347,3 +350,5 @@ inline void reserve_setting_prefix(const char* prefix) {
 }
 
 }  // namespace idgen
+
+#endif  // IDGEN_SERVER_PG_H
