@@ -19,6 +19,7 @@ struct Tuple {
     char* bytes;
     Size size;
 
+    // NOLINTNEXTLINE(readability-non-const-parameter): the tuple is written through `bytes`
     explicit Tuple(Page page) {
         ItemId item = PageGetItemId(page, FirstOffsetNumber);
         bytes = static_cast<char*>(PageGetItem(page, item));
@@ -86,7 +87,7 @@ void store(Relation relation, Buffer buffer, const Counter& counter) {
         XLogBeginInsert();
         XLogRegisterBuffer(0, buffer, REGBUF_WILL_INIT);
         XLogRegisterData(reinterpret_cast<char*>(&record), sizeof(record));
-        XLogRegisterData(tuple.bytes, tuple.size);
+        XLogRegisterData(tuple.bytes, static_cast<int>(tuple.size));
         const XLogRecPtr end = XLogInsert(RM_SEQ_ID, XLOG_SEQ_LOG);
         PageSetLSN(page, end);
     }

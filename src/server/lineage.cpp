@@ -1,5 +1,8 @@
 #include "server/lineage.h"
 
+#include <sys/stat.h>
+
+#include "server/clock.h"
 #include "server/text.h"
 
 namespace idgen {
@@ -80,9 +83,17 @@ bool is_set(const char* setting) {
     return GetConfigOption(setting, false, false)[0] != '\0';
 }
 
+// Has the server run before, since it started from its base backup? The label was renamed then.
+bool has_restarted_since_backup() {
+    struct stat label {};
+    return stat(BACKUP_LABEL_OLD, &label) == 0 &&
+           label.st_ctim.tv_sec * kSecond + label.st_ctim.tv_nsec / 1000 <
+               from_timestamp(PgStartTime);
+}
+
 // A standby also starts from a base backup and ends on a new timeline. What sets it apart from a
-// restore is that it has heard from a primary, which the server forgets at its next start. From
-// then on only the settings tell.
+// restore is that it has reached a primary, or has at least tried to after an earlier run. The
+// server forgets both at its next start, and from then on only the settings tell.
 bool was_streaming_standby() {
     TimeLineID replayed = 0;
     GetXLogReplayRecPtr(&replayed);
@@ -90,9 +101,10 @@ bool was_streaming_standby() {
         return is_set("primary_conninfo") || !is_set("restore_command");
     }
     SpinLockAcquire(&WalRcv->mutex);
-    const XLogRecPtr heard = WalRcv->latestWalEnd;
+    const bool has_tried = WalRcv->flushedUpto != InvalidXLogRecPtr;
+    const bool has_connected = WalRcv->sender_port != 0;
     SpinLockRelease(&WalRcv->mutex);
-    return heard != InvalidXLogRecPtr;
+    return has_connected || (has_tried && has_restarted_since_backup());
 }
 
 LineageChange describe_change(TimeLineID earlier, bool is_other_backup) {

@@ -74,6 +74,20 @@ def test_a_recovery_from_an_archive(original, target, cause):
     assert_warns_until_acknowledged(copy, cause)
 
 
+def test_a_standby_is_no_restore_unless_it_never_reached_a_primary(original):
+    idle, restarted = original.standby(), original.standby()
+    restarted.stop()
+    clone = base_backup(original, {"primary_conninfo": original.conninfo()})
+    (clone.data / "standby.signal").touch()
+    original.crash()
+    for server in (idle, restarted.start(), clone.start()):
+        failed = "could not connect to the primary server"
+        wait_until(lambda: server is idle or failed in server.log(), "an attempt to stream")
+        server.promote()
+    assert problems(idle) == problems(restarted) == []
+    assert "base backup" in problems(clone)[0]
+
+
 def test_a_restored_dump_and_the_positions_of_its_original(original, new_server):
     dump = original.pg_dump()
     lost = draw(original, 20000)

@@ -12,7 +12,7 @@ namespace {
 
 // One server's shared state for a tag, with an integer for its counter.
 struct Tag {
-    SegmentRules rules{{}, 1, kMaxId, 10, 10, 0.1, 1};
+    SegmentRules rules{{}, 0, 1, kMaxId, 10, 10, 0.1, 1};
     Supply supply;
     SegmentState state;
     Id counter = 0;
