@@ -36,6 +36,12 @@ $$;
 COMMENT ON FUNCTION idgen_internal.series_highest_numbers IS
     'the highest number of each scope and period, in each partition of an attached table';
 
+CREATE OR REPLACE FUNCTION idgen_internal.series_advance_period(
+    name text, past bigint, scope text, period_start date) RETURNS void
+    AS 'MODULE_PATHNAME', 'idgen_series_advance_period' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION idgen_internal.series_advance_period IS
+    'series_advance, for the period that starts on this day';
+
 CREATE OR REPLACE FUNCTION idgen_internal.resync_series(attached idgen_internal.series_attachments)
     RETURNS bigint
     LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
@@ -71,8 +77,8 @@ BEGIN
                              'series_advance().';
         -- Only a count that is behind is locked, or needs the rights of the series' owner.
         ELSIF stored.number > coalesce(stored.last_number, -1) THEN
-            EXECUTE format('INSERT INTO %s VALUES ($1, $2, $3)', counts)
-                USING stored.scope, stored.period_start, stored.number;
+            PERFORM idgen_internal.series_advance_period(
+                attached.name, stored.number, stored.scope, stored.period_start);
         END IF;
     END LOOP;
     RETURN highest;

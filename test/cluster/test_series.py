@@ -139,6 +139,29 @@ def test_merge(db, installation):
     assert_whole(db)
 
 
+@pytest.mark.parametrize("number", ["NULL", "7"], ids=["drawn", "supplied"])
+def test_an_upsert_that_feeds_another_insert_leaves_no_hole(db, number):
+    db.execute(f"""
+        CREATE TABLE log (n bigint);
+        SELECT series_create('log'), series_attach('log', 'log', 'n');
+        INSERT INTO t VALUES (1, 1), (3, 1);
+        WITH saved AS (INSERT INTO t VALUES (1, 1), (2, 1), (3, 1)
+                       ON CONFLICT (id) DO UPDATE SET tenant = 1 RETURNING id)
+        INSERT INTO log SELECT {number} FROM saved""")
+    assert db.column("SELECT n FROM log") == ([1, 2, 3] if number == "NULL" else [7, 7, 7])
+    assert_whole(db)
+
+
+def test_an_upsert_that_feeds_its_own_table_leaves_no_hole(db):
+    db.execute("""
+        INSERT INTO t VALUES (1, 1);
+        WITH saved AS (INSERT INTO t VALUES (1, 1), (2, 1)
+                       ON CONFLICT (id) DO UPDATE SET tenant = 1 RETURNING id)
+        INSERT INTO t SELECT id + 10, 1 FROM saved""")
+    assert db.column("SELECT id FROM t ORDER BY n") == [1, 11, 2, 12]
+    assert_whole(db)
+
+
 @pytest.mark.parametrize("draws", [
     "INSERT INTO t (tenant) SELECT 1 FROM generate_series(1, 200000)",
     """DO $$ BEGIN FOR i IN 1..200000 LOOP
@@ -176,8 +199,11 @@ def test_code_on_the_table_of_counts_runs_as_its_owner(db):
         CREATE ROLE owner; ALTER TABLE idgen.ser_s OWNER TO owner;
         CREATE FUNCTION who() RETURNS trigger LANGUAGE plpgsql
             AS $$ BEGIN RAISE WARNING 'ran as %', current_user; RETURN NEW; END $$;
-        CREATE TRIGGER who BEFORE INSERT ON idgen.ser_s FOR EACH ROW EXECUTE FUNCTION who()""")
+        CREATE TRIGGER early BEFORE INSERT ON idgen.ser_s FOR EACH ROW EXECUTE FUNCTION who()""")
     heard = []
     db.add_notice_handler(lambda notice: heard.append(notice.message_primary))
     db.execute("INSERT INTO t (tenant) VALUES (1), (1), (1)")
     assert heard == ["ran as owner"] * 2
+    db.execute("INSERT INTO t VALUES (1, 1, 50); SELECT idgen.resync()")
+    assert heard == ["ran as owner"] * 3
+    assert db.value(INSERT, 1) == 51

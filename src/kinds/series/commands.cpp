@@ -7,6 +7,19 @@
 #include "kinds/series/series.h"
 
 namespace idgen {
+namespace {
+
+const Series& open_series_to_advance(FunctionCallInfo fcinfo) {
+    PreventCommandIfReadOnly("series_advance()");
+    PreventCommandIfParallelMode("series_advance()");
+    const Series& series = open_series(bytes_of(required_argument(fcinfo, 0, "name")));
+    if (!owns_relation(series.table, GetUserId())) {
+        report_not_owner(series.object());
+    }
+    return series;
+}
+
+}  // namespace
 
 IDGEN_FUNCTION(series_create) {
     const Definition definition = definition_from_call(series_kind(), fcinfo);
@@ -36,17 +49,20 @@ IDGEN_FUNCTION(series_revoke) {
 }
 
 IDGEN_FUNCTION(series_advance) {
-    PreventCommandIfReadOnly("series_advance()");
-    PreventCommandIfParallelMode("series_advance()");
-    const Series& series = open_series(bytes_of(required_argument(fcinfo, 0, "name")));
-    if (!owns_relation(series.table, GetUserId())) {
-        report_not_owner(series.object());
-    }
+    const Series& series = open_series_to_advance(fcinfo);
     const int64 past = DatumGetInt64(required_argument(fcinfo, 1, "past"));
     const std::string_view scope = bytes_of(required_argument(fcinfo, 2, "scope"));
     const Date date =
         local_date(required_argument(fcinfo, 3, "at"), TIMESTAMPTZOID, series.rules.zone);
     raise_count(series.count_of(scope, date), past);
+    PG_RETURN_VOID();
+}
+
+// For resync. An INSERT would do the same, but run the table's triggers with the caller's rights.
+IDGEN_FUNCTION(idgen_series_advance_period) {
+    const Series& series = open_series_to_advance(fcinfo);
+    raise_count({series.table, PG_GETARG_INT32(3), bytes_of(PG_GETARG_DATUM(2))},
+                PG_GETARG_INT64(1));
     PG_RETURN_VOID();
 }
 

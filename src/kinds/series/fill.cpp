@@ -9,7 +9,8 @@
 //   the row is done with. A callback on that memory gives the number back if nothing was noted.
 //
 // The trigger and the conditions all run in that memory context, and a nested statement has
-// another, so it also tells whose row is meant.
+// another, so it also tells whose row is meant. The parts of a WITH statement do share one: a row
+// that ON CONFLICT updated is still pending when the part that reads it inserts its own.
 #include "kinds/series/attachment.h"
 #include "kinds/series/counts.h"
 
@@ -70,20 +71,27 @@ const char* describe_number(const Pending& pending) {
     return psprintf("number %s of %s", decimal(pending.number), describe(pending.series->object()));
 }
 
+void give_back(Pending& pending) {
+    pending.is_open = false;
+    if (!give_back_number(pending.count, pending.number)) {
+        ereport(ERROR, errcode(ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION),
+                errmsg("skipping a row would leave a hole at %s", describe_number(pending)),
+                errdetail("A trigger or function drew a later number before the row was skipped."),
+                errhint("Leave such rows out of the statement, or draw in an AFTER trigger."));
+    }
+}
+
 // The server lets such a callback raise an error. During an abort we only leave the list.
 void on_row_done(void* argument) {
-    const auto* done = static_cast<Pending*>(argument);
+    auto* done = static_cast<Pending*>(argument);
     Pending** link = &innermost;
     while (*link != done) {
         link = &(*link)->outer;
     }
     *link = done->outer;
 
-    if (done->is_open && IsTransactionState() && !give_back_number(done->count, done->number)) {
-        ereport(ERROR, errcode(ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION),
-                errmsg("skipping a row would leave a hole at %s", describe_number(*done)),
-                errdetail("A trigger or function drew a later number before the row was skipped."),
-                errhint("Leave such rows out of the statement, or draw in an AFTER trigger."));
+    if (done->is_open && IsTransactionState()) {
+        give_back(*done);
     }
 }
 
@@ -157,6 +165,12 @@ IDGEN_FUNCTION(idgen_series_fill) {
     Filler& filler = filler_of(fcinfo, *trigger);
     int position = filler.attachment.number().position;
     TupleTableSlot* row = trigger->tg_trigslot;
+    // Otherwise storing this row would vouch for a row of another part of a WITH statement.
+    each_pending_of_row([row](Pending& pending) {
+        if (pending.row != row) {
+            give_back(pending);
+        }
+    });
     if (!slot_attisnull(row, position)) {
         return PointerGetDatum(trigger->tg_trigtuple);
     }
