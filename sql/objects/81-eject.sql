@@ -36,6 +36,14 @@ CREATE OR REPLACE FUNCTION idgen_internal.eject_obstacles() RETURNS SETOF text
         (SELECT concat(indexprs, indpred) FROM pg_index WHERE indexrelid = d.objid))
         ~ format(':funcid %s [^{]*:funcformat 1', p.oid)
     UNION
+    -- A uuid's text is longer than a ULID's, and sorts differently.
+    SELECT format('%s stores a ULID as text', pg_describe_object(d.classid, d.objid, 0))
+    FROM members m JOIN pg_depend d ON (d.refclassid, d.refobjid) = (m.classid, m.objid)
+    JOIN pg_attrdef e ON (e.tableoid, e.oid) = (d.classid, d.objid)
+    JOIN pg_attribute a ON (a.attrelid, a.attnum) = (e.adrelid, e.adnum) AND a.attgenerated = ''
+    JOIN pg_type t ON t.oid = a.atttypid
+    WHERE m.fate = 'ulid' AND t.typcategory = 'S'
+    UNION
     -- A body that is a string has no recorded dependencies.
     SELECT format('the body of function %s has "%s"', p.oid::regprocedure, found)
     FROM pg_proc p JOIN pg_language l ON l.oid = prolang, lost_names,
@@ -88,7 +96,7 @@ BEGIN
     EXECUTE format('SELECT to_jsonb(d) - ''{counter,biz_tag,generator}''::text[] '
                    'FROM idgen.%s_definitions d WHERE counter = $1', kind)
         INTO STRICT options USING counter;
-    EXECUTE format('COMMENT ON SEQUENCE %s IS NULL', counter);
+    EXECUTE format('COMMENT ON SEQUENCE %s IS ''{}''', counter);
     EXECUTE format('ALTER SEQUENCE %s RENAME TO %I', counter,
                    idgen_standin.counter_name(kind, name));
     PERFORM idgen_standin.define(kind, name, options, state.past);
@@ -141,6 +149,20 @@ BEGIN
                   CASE proname WHEN 'ulid_timestamp' THEN 'uuid' ELSE oidvectortypes(proargtypes)
                   END, heir)
     FROM unnest(functions) f JOIN pg_proc ON oid = f WHERE prokind = 'f';
+    -- The ULID functions are new ones, so their grants are copied.
+    RETURN QUERY
+    SELECT format('REVOKE ALL ON FUNCTION %s FROM PUBLIC', name) || coalesce(
+               (SELECT string_agg(format(
+                           '; GRANT EXECUTE ON FUNCTION %s TO %s%s', name,
+                           CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END,
+                           CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END), '')
+                FROM aclexplode(coalesce(proacl, acldefault('f', proowner)))
+                WHERE grantee <> proowner), '')
+    FROM unnest(functions) f JOIN pg_proc ON oid = f,
+         format('%s.%I(%s)', pronamespace::regnamespace, proname,
+                CASE proname WHEN 'ulid_timestamp' THEN 'uuid' ELSE oidvectortypes(proargtypes)
+                END) name
+    WHERE prokind = 'f' AND proname ~ '^ulid';
 END
 $$;
 COMMENT ON FUNCTION idgen_internal.plan_eject IS 'the statements of eject';

@@ -61,6 +61,7 @@ END $$;
 
 -- Stores a generator's options, and moves it past an ID. ALTER SEQUENCE checks the owner, and keeps
 -- draws out until the commit, so that none falls between reading the counter and setting it.
+-- A new counter has the comment {}. One with no comment in sight may be in use, and is refused.
 CREATE FUNCTION idgen_standin.define(kind text, name text, changes jsonb, past bigint)
     RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -74,11 +75,10 @@ DECLARE
     delta bigint := 1;
 BEGIN
     EXECUTE format('ALTER SEQUENCE %s NO CYCLE', counter);
-    options := obj_description(counter, 'pg_class');
+    options := idgen_standin.options(counter);
     EXECUTE format('SELECT last_value - (NOT is_called)::int FROM %s', counter) INTO reached;
-    reached := CASE WHEN options IS NULL THEN -1 ELSE reached END;
-    options := jsonb_strip_nulls(
-        coalesce(options, '{}') || changes || jsonb_build_object('name', name));
+    reached := CASE WHEN options = '{}' THEN -1 ELSE reached END;
+    options := jsonb_strip_nulls(options || changes || jsonb_build_object('name', name));
     -- Options that have no effect here are kept for the extension, so their types must be right.
     SELECT * INTO o FROM jsonb_to_record(options) AS (
         step bigint, start bigint, max_value bigint, delta bigint, remainder bigint,
@@ -143,6 +143,7 @@ BEGIN
         END IF;
         RAISE duplicate_object USING MESSAGE = format('%s "%s" already exists', kind, name);
     END;
+    EXECUTE format('COMMENT ON SEQUENCE %s IS ''{}''', idgen_standin.counter(kind, name));
     PERFORM idgen_standin.define(kind, name, options, NULL);
 END $$;
 

@@ -70,6 +70,9 @@ BEGIN
     RETURN idgen_standin.id_of(stamp, l);
 END $$;
 
+-- The public functions call these with the user's rights, whatever the default privileges are.
+GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA idgen_standin TO PUBLIC;
+
 PERFORM set_config('search_path', path, true);
 
 CREATE OR REPLACE FUNCTION snowflake_nextval(generator text = 'default') RETURNS bigint

@@ -1,5 +1,6 @@
 
 CREATE SEQUENCE idgen.flake_default;
+COMMENT ON SEQUENCE idgen.flake_default IS '{}';
 GRANT USAGE ON SEQUENCE idgen.flake_default TO PUBLIC;
 PERFORM idgen_standin.define('snowflake', 'default', '{}', 0);
 

@@ -110,6 +110,8 @@ def test_what_has_no_equivalent_is_listed(server, db):
            CREATE TABLE masked (id bigint DEFAULT id_mask(snowflake_nextval(), 'k'));
            CREATE TABLE logs (id ulid) PARTITION BY RANGE (id);
            CREATE TABLE t (id ulid);
+           CREATE TABLE short (id char(26) DEFAULT ulid());
+           CREATE TABLE prefixed (id text DEFAULT 'ord_' || ulid()::text);
            CREATE DOMAIN token AS ulid;
            CREATE MATERIALIZED VIEW frozen AS SELECT id FROM t;
            CREATE POLICY mine ON t USING (id IS NOT NULL);
@@ -127,8 +129,22 @@ def test_what_has_no_equivalent_is_listed(server, db):
             "pg_idgen_formats", "pg_idgen_compat", "server far", '"k"', '"bills"', '"remote"',
             "public.masked", "public.logs", "public.token", "public.frozen", "policy mine",
             "public.times", "public.newest", "public.watch", "public.takes", "public.bill()",
+            "public.short", "public.prefixed",
         ):
             assert name in refusal.value.diag.message_detail
+
+
+def test_rights_to_functions_stay_whatever_the_default_privileges(db):
+    db.execute(
+        """CREATE ROLE clerk;
+           REVOKE EXECUTE ON FUNCTION ulid_random, ulid_at FROM PUBLIC;
+           GRANT EXECUTE ON FUNCTION ulid_at TO clerk;
+           ALTER DEFAULT PRIVILEGES REVOKE EXECUTE ON FUNCTIONS FROM PUBLIC;
+           SELECT idgen.eject(); SET ROLE clerk"""
+    )
+    assert all(db.row("SELECT ulid(), ulid_at(now()), uuid_v7(), snowflake_nextval()"))
+    with raises_sqlstate("42501", "ulid_random"):
+        db.execute("SELECT ulid_random()")
 
 
 def test_a_failure_halfway_changes_nothing(server, db):

@@ -162,6 +162,20 @@ def test_a_copy_with_another_node_number_does_not_repeat_ids(server):
         db.execute("SELECT segment_create('b', source => 'redis')")
 
 
+def test_a_counter_whose_options_are_out_of_sight_does_not_start_again(server):
+    db = owned_database(server, "shop", "standin")
+    older = server.connect(dbname="shop", user="owner")
+    older.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+    db.execute("SELECT segment_create('a'); SELECT segment_batch('a', 10)")
+    with raises_sqlstate("55000", "comment"):
+        older.execute("SELECT segment_advance('a', 3)")
+    older.execute("ROLLBACK")
+    db.execute("COMMENT ON SEQUENCE idgen.tag_a IS NULL")
+    with raises_sqlstate("55000", "comment"):
+        db.execute("SELECT segment_alter('a')")
+    assert db.value("SELECT nextval('idgen.tag_a')") == 11
+
+
 def test_it_does_not_load_over_the_extension(server, db):
     with raises_sqlstate("42P06"):
         db.execute(standin_text(server))
