@@ -64,6 +64,24 @@ def test_redis_is_left_for_the_next_address(new_server, new_redis):
         assert first.command("GET", "idgen:t") == "2100"
 
 
+def test_a_redis_that_is_loading_is_left_for_the_next_address(new_server, new_redis):
+    first, second = new_redis("--enable-debug-command", "yes"), Redis()
+    second.host, second.port = "127.0.0.2", first.port
+    db = use_test_names(new_server()).connect()
+    add_source(db, "redis", f"host 'two.test', port '{first.port}', timeout '60s'")
+    with second, socket.create_connection((first.host, first.port)) as admin:
+        first.put("idgen:t", 0)
+        second.put("idgen:t", 1000)
+        # Loading then takes 100 seconds, in which Redis answers after each kilobyte.
+        first.command("DEBUG", "POPULATE", 100000)
+        first.command("CONFIG", "SET", "key-load-delay", 1000)
+        first.command("CONFIG", "SET", "loading-process-events-interval-bytes", 1024)
+        admin.sendall(b"DEBUG RELOAD\r\n")
+        wait_until(lambda: "loading:1" in first.command("INFO", "persistence").split())
+        assert draw(db) == [1001]
+        assert "errorstat_LOADING" in first.command("INFO", "errorstats")
+
+
 def test_every_address_has_its_say_in_an_error(db, new_server):
     hub = new_server(tcp=True)
     add_source(
