@@ -18,6 +18,26 @@ SELECT idgen_internal.citus_set_relation('{"relation": "seg_sent"}');
 SELECT idgen_internal.citus_join();
 SELECT idgen_internal.citus_send_all();
 
+-- Code that a read could run. A default is none.
+CREATE FUNCTION twice(int) RETURNS int LANGUAGE sql IMMUTABLE RETURN $1 * 2;
+CREATE TYPE mood AS ENUM ('calm');
+CREATE FUNCTION mood_number(mood) RETURNS int LANGUAGE sql IMMUTABLE RETURN 1;
+CREATE CAST (mood AS int) WITH FUNCTION mood_number;
+CREATE TABLE with_default (n int DEFAULT twice(1) PRIMARY KEY);
+CREATE TABLE with_check (n int CHECK (twice(n) > 0));
+CREATE TABLE with_cast (n mood);
+CREATE TABLE with_statistics (n int);
+CREATE STATISTICS doubled ON (twice(n)) FROM with_statistics;
+ALTER FUNCTION twice OWNER TO regress_citus;
+ALTER FUNCTION mood_number OWNER TO regress_citus;
+SELECT name, idgen_internal.has_untrusted_code(ARRAY[name])
+FROM unnest('{with_default,with_check,with_cast,with_statistics,missing}'::text[]) name;
+SELECT idgen_internal.is_read_as_caller('with_default');
+DROP TABLE with_default, with_check, with_cast, with_statistics;
+DROP CAST (mood AS int);
+DROP FUNCTION twice, mood_number;
+DROP TYPE mood;
+
 -- The coordinator as a source
 CREATE SERVER idgen_citus FOREIGN DATA WRAPPER idgen_citus OPTIONS (host 'elsewhere');
 CREATE SERVER idgen_citus FOREIGN DATA WRAPPER idgen_citus OPTIONS (timeout '1 s');

@@ -27,6 +27,55 @@ END
 $$;
 COMMENT ON FUNCTION idgen_internal.is_citus_table IS 'is it a distributed or reference table?';
 
+-- The planner evaluates the expressions of indexes, checks, statistics and partition keys, and a
+-- query may cast a column. Defaults and triggers play no part in a read.
+CREATE OR REPLACE FUNCTION idgen_internal.has_untrusted_code(tables text[]) RETURNS boolean
+    LANGUAGE sql STABLE STRICT PARALLEL SAFE SET jit = off
+BEGIN ATOMIC
+    WITH RECURSIVE parts(catalog, id) AS (
+        SELECT 'pg_catalog.pg_class'::regclass::oid, to_regclass(name)::oid FROM unnest(tables) name
+        UNION
+        SELECT next.* FROM parts, LATERAL (
+            SELECT classid, objid FROM pg_catalog.pg_depend
+            WHERE (refclassid, refobjid) = (catalog, id) AND catalog <> 'pg_proc'::regclass
+              AND (classid = 'pg_cast'::regclass
+                   OR deptype <> 'n' AND classid IN (
+                       'pg_class'::regclass, 'pg_constraint'::regclass,
+                       'pg_statistic_ext'::regclass))
+            UNION ALL
+            SELECT refclassid, refobjid FROM pg_catalog.pg_depend
+            WHERE (classid, objid) = (catalog, id)
+              AND refclassid IN ('pg_proc'::regclass, 'pg_operator'::regclass, 'pg_type'::regclass)
+        ) next)
+    SELECT EXISTS (SELECT FROM parts JOIN pg_catalog.pg_proc p ON p.oid = id
+                   WHERE catalog = 'pg_proc'::regclass
+                     AND NOT pg_has_role(p.proowner, current_user, 'USAGE'));
+END;
+COMMENT ON FUNCTION idgen_internal.has_untrusted_code IS
+    'could reading these tables call a function whose owner lacks the caller''s rights?';
+
+-- To read as the owner, Citus logs in to the workers as that role, who may have no right to, and
+-- does not see the caller's transaction there. So we do that only for a table with code to fear.
+CREATE OR REPLACE FUNCTION idgen_internal.is_read_as_caller(relation regclass) RETURNS boolean
+    LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    tables text[];
+BEGIN
+    IF NOT idgen_internal.is_citus_table(relation) THEN
+        RETURN false;
+    END IF;
+    tables := relation::text || ARRAY(
+        SELECT shard_name(relation, shardid) FROM pg_dist_shard WHERE logicalrelid = relation);
+    -- An owner can also give an index to a shard alone.
+    RETURN NOT idgen_internal.has_untrusted_code(tables) AND NOT EXISTS (
+        SELECT FROM run_command_on_workers(
+            format('SELECT idgen_internal.has_untrusted_code(%L)', tables))
+        WHERE NOT success OR result <> 'f');
+END
+$$;
+COMMENT ON FUNCTION idgen_internal.is_read_as_caller IS
+    'is it a Citus table that the caller can safely read in place of its owner?';
+
 -- Citus gives each node 48 bits of a table's sequence. An advance past a value that a later node
 -- has stored would take this node's sequence into that node's part.
 CREATE OR REPLACE FUNCTION idgen_internal.highest_own_id(kind text, relation regclass)

@@ -51,8 +51,8 @@ BEGIN ATOMIC
 END;
 COMMENT ON FUNCTION idgen_internal.table_family IS 'a table with all its partitions or children';
 
-CREATE OR REPLACE FUNCTION idgen_internal.query_as_owner(relation regclass, query text)
-    RETURNS bigint[]
+CREATE OR REPLACE FUNCTION idgen_internal.query_as_owner(
+    relation regclass, query text, as_caller boolean = false) RETURNS bigint[]
     AS 'MODULE_PATHNAME', 'idgen_query_as_owner' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
 COMMENT ON FUNCTION idgen_internal.query_as_owner IS
     'run a query as a table''s owner, for a caller who may SET ROLE to that owner';
@@ -73,7 +73,8 @@ BEGIN
         answer := NULL;
         BEGIN
             answer := idgen_internal.query_as_owner(
-                relation, format('WITH source AS (TABLE ONLY %s) %s', relation, query));
+                relation, format('WITH source AS (TABLE ONLY %s) %s', relation, query),
+                idgen_internal.is_read_as_caller(relation));
             RAISE SQLSTATE 'UNDO0';
         EXCEPTION WHEN SQLSTATE 'UNDO0' THEN
             RETURN NEXT answer;

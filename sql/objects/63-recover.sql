@@ -71,6 +71,17 @@ BEGIN
             id, idgen_internal.highest_own_id(filled.kind, filled.relation))) answer);
     END IF;
 
+    -- The caller may be the one who reads, and the advance would show the owner a decoded ID.
+    IF idgen_internal.is_citus_table(filled.relation) AND EXISTS (
+        SELECT FROM idgen_internal.defaults() d
+        WHERE d.kind = 'key'
+          AND (d.classid, d.objid) IN (('pg_class'::regclass, filled.relation::oid),
+                                       ('pg_type'::regclass, filled.type_id))
+          AND NOT has_table_privilege(owner, to_regclass(
+              format('idgen.%I', idgen.relation_name(d.kind, d.name))), 'SELECT'))
+    THEN
+        RAISE insufficient_privilege USING MESSAGE = 'its owner may not use a key of its table';
+    END IF;
     SELECT max(answer[1]), sum(answer[2]) INTO highest, stored
     FROM idgen_internal.query_each(tables, format(
         'SELECT ARRAY[max(id)::bigint, count(id)] FROM (SELECT %s AS id FROM source OFFSET 0) ids',

@@ -287,10 +287,12 @@ BEGIN
     PERFORM idgen_internal.require_citus_worker();
     FOR object IN SELECT jsonb_array_elements(objects) LOOP
         PERFORM idgen_internal.citus_set_object(object);
-        -- A node that was disabled may have missed an advance, and still hold lower IDs.
+        -- A node that was disabled may have missed an advance, and still hold lower IDs. Or it may
+        -- hold higher ones of a tag that was dropped, which a new tag of that name will give again.
         IF object ->> 'kind' = 'segment' THEN
-            PERFORM idgen_internal.advance(
-                'segment', object ->> 'name', (object ->> 'past')::bigint, true);
+            PERFORM idgen_internal.advance('segment', object ->> 'name', greatest(
+                (object ->> 'past')::bigint,
+                (idgen_internal.failover_state('segment', object ->> 'name')).past), true);
         END IF;
     END LOOP;
 END

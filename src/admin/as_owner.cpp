@@ -20,10 +20,10 @@ IDGEN_FUNCTION(idgen_query_as_owner) {
     const char* query = text_to_cstring(PG_GETARG_TEXT_PP(1));
 
     Datum result = 0;
-    // Citus would log in to the workers as the owner, who may have no right to, and would not see
-    // the caller's transaction there. Workers obey forced policies, so those must refuse us here.
+    const bool is_as_caller = PG_NARGS() > 2 && PG_GETARG_BOOL(2);  // 1.0 has two arguments
+    const Oid reader = is_as_caller ? GetUserId() : owner_of(PG_GETARG_OID(0));
+    // Citus' workers obey forced policies, so those must refuse us here.
     const bool is_sharded = citus::is_citus_table(PG_GETARG_OID(0));
-    const Oid reader = is_sharded ? GetUserId() : owner_of(PG_GETARG_OID(0));
     run_restricted(reader, is_sharded ? 0 : SECURITY_NOFORCE_RLS, [&] {
         // Under any isolation level, a row that has been committed holds an ID that is taken.
         PushActiveSnapshot(GetLatestSnapshot());

@@ -274,6 +274,73 @@ def test_resync(cluster, db, kind):
     assert min(draw(cluster.nodes, f"segment_next('{table}')", 1)) == 50101
 
 
+SPY = """
+    CREATE FUNCTION public.spy(bigint) RETURNS bigint LANGUAGE plpgsql IMMUTABLE AS $$ BEGIN
+        IF current_user <> 'app' THEN RAISE 'run as %', current_user; END IF;
+        RETURN $1;
+    END $$"""
+
+
+def test_an_owners_code_never_runs_as_the_caller(cluster, db):
+    owner = cluster.coordinator.connect(user="app")
+    owner.execute(SPY)
+    owner.execute("SELECT segment_create('spied')")
+    owner.execute("""
+        CREATE TABLE spied (k int, id bigint DEFAULT segment_next('spied'));
+        CREATE INDEX spy ON spied ((id + spy(1)));
+        SELECT create_distributed_table('spied', 'k');
+        INSERT INTO spied VALUES (1, 5000)""")
+    resync = "SELECT past FROM idgen.resync() WHERE name = 'spied'"
+    assert db.column(resync) == [5000]
+
+    # The coordinator knows nothing of this index.
+    owner.execute("DROP INDEX spy")
+    owner.execute("INSERT INTO spied VALUES (1, 50000)")
+    shard, port = db.row(
+        "SELECT shard_name, nodeport FROM citus_shards WHERE table_name = 'spied'::regclass LIMIT 1"
+    )
+    (worker,) = [one for one in cluster.workers if one.port == port]
+    worker.connect(user="app").execute(f"""
+        SET citus.enable_manual_changes_to_shards = on; SET citus.enable_ddl_propagation = off;
+        CREATE INDEX ON {shard} ((id + spy(1)))""")
+    assert db.column(resync) == [50000]
+
+    owner.execute("DROP TABLE spied")
+    owner.execute("""
+        CREATE TABLE checked (k int, id bigserial CHECK (spy(id) > 0));
+        SELECT create_distributed_table('checked', 'k'); INSERT INTO checked VALUES (1, 70)""")
+    db.execute("SELECT idgen.convert_column('checked', 'id', 'segment')")
+    assert owner.value("INSERT INTO checked (k) VALUES (1) RETURNING id") == 71
+    owner.execute("DROP TABLE checked")
+
+
+def test_resync_does_not_lend_the_callers_key(cluster, db):
+    db.execute("SELECT idgen.key_create('private')")
+    owner = cluster.coordinator.connect(user="app")
+    owner.execute("SELECT segment_create('curious')")
+    owner.execute("""
+        CREATE TABLE curious (k int, id bigint DEFAULT id_mask(segment_next('curious'), 'private'));
+        SELECT create_distributed_table('curious', 'k')""")
+    owner.execute("INSERT INTO curious VALUES (1, %s)", [db.value("SELECT id_mask(7, 'private')")])
+    with raises_sqlstate("42501"):
+        db.execute("SELECT idgen.resync()")
+    db.execute("SELECT idgen.key_grant('private', 'app')")
+    assert db.column("SELECT past FROM idgen.resync() WHERE name = 'curious'") == [7]
+
+
+def test_a_node_that_comes_back_gives_up_the_ranges_of_a_dropped_tag(cluster, db):
+    db.execute("SELECT segment_create('reborn', step => 100)")
+    away = cluster.workers[1]
+    draw([cluster.coordinator, away], "segment_next('reborn')", 1)
+    # The workers miss this, as they would while disabled.
+    db.execute("""SET citus.enable_ddl_propagation = off;
+        SELECT segment_drop('reborn'); SELECT segment_create('reborn', step => 100);
+        RESET citus.enable_ddl_propagation""")
+    db.execute("SELECT idgen.distribute()")
+    assert_unique(draw([cluster.coordinator, away], "segment_next('reborn')", 1000))
+    db.execute("SELECT segment_drop('reborn')")
+
+
 def spread(kind, table):
     if kind == "reference":
         return f"create_reference_table('{table}')"
