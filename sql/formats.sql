@@ -89,8 +89,8 @@ SELECT sqids_encode('{1}', blocklist => ARRAY[repeat('a', 256)]);
 SELECT sqids_encode('{0}', 'abc', 3, '{cab,abc,bca}');
 SELECT sqids_decode(repeat('a', 65001));
 
--- Hashids
-SELECT salt, n, id, hashids_decode(id, salt, n), hashids_decode(id, 'other', n) AS other_salt
+-- Hashids. Releases of psql disagree on the width of an emoji, so only the salt's length is shown.
+SELECT length(salt) AS salt, n, id, hashids_decode(id, salt, n), hashids_decode(id, 'other', n) AS other_salt
 FROM (VALUES ('', 0), ('pepper', 0), ('pepper', 12), ('é😀', 0), (NULL, 0)) v (salt, n),
      hashids_encode('{1001,7}', salt, n) id;
 SELECT hashids_encode('{}'), hashids_decode(''), hashids_decode('jN!'), hashids_decode(' jNl '),

@@ -47,13 +47,15 @@ END;
 COMMENT ON FUNCTION idgen_internal.widening_obstacle IS 'why a column cannot become bigint';
 
 -- Those whose types end below `needed`.
+-- Its body is a string. A parsed one would name every column of pg_attribute, which changes from
+-- one major version to the next, and pg_upgrade would fail on it.
 CREATE OR REPLACE FUNCTION idgen_internal.narrow_columns(target pg_attribute, needed numeric)
     RETURNS SETOF pg_attribute LANGUAGE sql STABLE PARALLEL SAFE ROWS 10
-BEGIN ATOMIC
+    SET search_path = pg_catalog, pg_temp AS $$
     SELECT * FROM idgen_internal.related_columns(target) a
     WHERE idgen_internal.highest_of_type(a.atttypid, a.atttypmod)
           < least(needed, 9223372036854775807);
-END;
+$$;
 COMMENT ON FUNCTION idgen_internal.narrow_columns IS 'the columns that a conversion has to widen';
 
 CREATE OR REPLACE FUNCTION idgen_internal.plan_widening(

@@ -4,7 +4,7 @@
 #include "catalog/replication.h"
 #include "core/ascii.h"
 #include "generator/catalog.h"
-#include "generator/shared_state.h"
+#include "generator/writers.h"
 #include "server/shared_memory.h"
 
 namespace idgen {
@@ -165,6 +165,9 @@ void drop_generator(const DefinedKind& kind, FunctionCallInfo fcinfo) {
     const bool force = DatumGetBool(required_argument(fcinfo, 2, "force"));
     const Oid counter = prepare_to_drop(object, if_exists, force);
     if (OidIsValid(counter)) {
+        if (kind.with_counter() != nullptr) {
+            free_state_at_commit(state_key(counter));
+        }
         delete_row(object);
         drop_relation(counter);
     }

@@ -77,17 +77,8 @@ bool is_garbage(StateKey key) {
     return is_gone;
 }
 
-void free_state(StateKey key) {
-    lock_table(LW_EXCLUSIVE);
-    if (Entry* entry = table().entries.find(key)) {
-        free_holds(entry->state.writers);
-        table().entries.remove(key);
-    }
-    LWLockRelease(&table().lock);
-}
-
-// Frees the states of dropped databases, and of this database's counters that were dropped,
-// rewritten or never committed. A drop cannot free its own, since it may yet be rolled back.
+// Frees the states that *_drop did not: those of dropped databases, and of this database's counters
+// that were dropped directly, rewritten or never committed.
 void sweep() {
     const std::span<StateKey> keys = all_keys();
     // Only now, so that we know of every database that has a state in the list.
@@ -158,6 +149,16 @@ void inspect_state(StateKey key, void (*inspect)(SharedState&, void*), void* arg
     if (Entry* entry = table().entries.find(key)) {
         with_lock(entry->state, [&] { inspect(entry->state, argument); });
     }
+    LWLockRelease(&table().lock);
+}
+
+void free_state(StateKey key) {
+    lock_table(LW_EXCLUSIVE);
+    if (Entry* entry = table().entries.find(key)) {
+        free_holds(entry->state.writers);
+        table().entries.remove(key);
+    }
+    table().sweep_at = std::min(table().sweep_at, 2 * table().entries.size() + Table::kFirstSweep);
     LWLockRelease(&table().lock);
 }
 

@@ -99,4 +99,7 @@ void inspect_state(StateKey key, Inspect inspect) {
         &inspect);
 }
 
+// Frees a state that no connection can be using.
+void free_state(StateKey key);
+
 }  // namespace idgen

@@ -14,12 +14,13 @@ struct OwnHold {
 std::span<OwnHold> own_holds;
 std::size_t own_count = 0;
 std::uint64_t transactions = 0;
+List* dropped = NIL;  // of StateKey, in the transaction's memory
 
 Hold& hold_at(dsa_pointer pointer) {
     return *static_cast<Hold*>(dsa_get_address(shared_area(), pointer));
 }
 
-// The rest up to take_hold() runs under the state's lock.
+// These three run under the state's lock.
 
 void release(Writers& writers, dsa_pointer pointer, Xid committed) {
     Hold& hold = hold_at(pointer);
@@ -65,12 +66,7 @@ dsa_pointer acquire(Writers& writers, Hold::State state, Id floor) {
     return pointer;
 }
 
-// It runs while the transaction still has its locks, and cannot fail.
-void end_holds(XactEvent event, void* /*argument*/) {
-    if (event != XACT_EVENT_COMMIT && event != XACT_EVENT_ABORT && event != XACT_EVENT_PREPARE) {
-        return;
-    }
-    ++transactions;
+void end_holds(XactEvent event) {
     const Xid xid =
         event == XACT_EVENT_ABORT ? 0 : U64FromFullTransactionId(GetTopFullTransactionIdIfAny());
     for (const OwnHold& own : own_holds.first(std::exchange(own_count, 0))) {
@@ -88,9 +84,28 @@ void end_holds(XactEvent event, void* /*argument*/) {
     }
 }
 
+// It runs while the transaction still has its locks, and after the commit it must not fail.
+void end_transaction(XactEvent event, void* /*argument*/) {
+    if (event == XACT_EVENT_PRE_COMMIT) {
+        // A rollback to a savepoint may have brought a counter back.
+        for (int i = 0; i < list_length(dropped); ++i) {
+            auto& key = *static_cast<StateKey*>(list_nth(dropped, i));
+            key = state_key(key.counter) == key ? StateKey{} : key;
+        }
+    } else if (event == XACT_EVENT_COMMIT || event == XACT_EVENT_ABORT ||
+               event == XACT_EVENT_PREPARE) {
+        ++transactions;
+        end_holds(event);
+        const List* keys = std::exchange(dropped, NIL);
+        for (int i = 0; event == XACT_EVENT_COMMIT && i < list_length(keys); ++i) {
+            free_state(*static_cast<StateKey*>(list_nth(keys, i)));
+        }
+    }
+}
+
 void watch_transactions() {
     if (transactions == 0) {
-        RegisterXactCallback(end_holds, nullptr);
+        RegisterXactCallback(end_transaction, nullptr);
         transactions = 1;
     }
 }
@@ -159,6 +174,16 @@ Hold* take_hold(Generator& generator, bool is_ordered) {
         own_holds[own_count++] = {&generator, &state, pointer};
         generator.held = &state;
         return &hold;
+    });
+}
+
+void free_state_at_commit(StateKey key) {
+    watch_transactions();
+    // This also attaches the shared memory, which could fail.
+    inspect_state(key, [&](const SharedState& /*state*/) {
+        MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
+        dropped = lappend(dropped, new (palloc(sizeof(StateKey))) StateKey(key));
+        MemoryContextSwitchTo(caller);
     });
 }
 

@@ -33,6 +33,9 @@ inline Hold* hold_bound(Generator& generator, bool is_ordered = true) {
     return generator.held == generator.state ? nullptr : take_hold(generator, is_ordered);
 }
 
+// For a drop. Until it commits, the state has to keep its holds and its finished writers.
+void free_state_at_commit(StateKey key);
+
 // Counts this connection's transactions.
 std::uint64_t transaction_number();
 

@@ -188,7 +188,8 @@ def test_pg_upgrade_from_15_to_18(new_server):
     old.execute("CREATE ROLE owner LOGIN; CREATE ROLE app LOGIN")
     old.execute("CREATE DATABASE shop OWNER owner")
     old.database = new.database = "shop"
-    old.execute("CREATE EXTENSION pg_idgen")
+    for extension in ("pg_idgen", "pg_idgen_formats", "pg_idgen_compat"):
+        old.execute(f"CREATE EXTENSION {extension}")
     sample.fill(old.connect(user="owner"))
     *definitions, privileges = sample.definitions(old.connect())
     rows = sample.stored(old.connect())

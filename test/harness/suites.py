@@ -48,6 +48,9 @@ def _build_native(kind: str, flavor: str, selection: str) -> list[Path]:
         names = [name for name in names if any(word in name for word in selection.split())]
         if not names:
             raise Failure(f'no file in test/{kind} matches "{selection}"')
+    if flavor == "thread":
+        sources = {name: (ROOT / "test" / kind / f"{name}.cpp").read_text() for name in names}
+        names = [name for name in names if "#include <thread>" in sources[name]]
     targets = [f"build/{flavor}/{name}" for name in names]
     make = ["make", "-s", f"-j{JOBS}", "-f", "test/native.mk", f"FLAVOR={flavor}"]
     if targets and subprocess.call([*make, *targets], cwd=ROOT) != 0:
