@@ -5,6 +5,7 @@
 #include "remote/source/servers.h"
 #include "server/clock.h"
 #include "server/datum.h"
+#include "server/wait.h"
 
 namespace idgen {
 namespace {
