@@ -70,6 +70,7 @@ BY_TYPE = {
     "pg_catalog.cstring": "'01ARZ3NDEKTSV4RRFFQ69G5FAV'",
     "pg_catalog.bytea": "'0123456789abcdef'",
     "pg_catalog.bool": "false",
+    "pg_catalog.date": "'2026-01-01'",
     "pg_catalog.int2": "1",
     "pg_catalog.int4": "1",
     "pg_catalog.int8": "1",
