@@ -13,7 +13,8 @@ CREATE OR REPLACE FUNCTION idgen_internal.eject_members()
         UNION
         SELECT d.classid, d.objid
         FROM members m JOIN pg_depend d ON (d.refclassid, d.refobjid) = (m.classid, m.objid)
-        WHERE d.deptype IN ('e', 'i', 'a'))
+        -- Before 15, a generated column depends in this way on the functions that it calls.
+        WHERE d.deptype IN ('e', 'i', 'a') AND d.objsubid = 0)
     SELECT m.classid, m.objid, CASE
         WHEN m.classid = 'pg_namespace'::regclass AND m.objid = 'idgen'::regnamespace THEN 'kept'
         WHEN p.proname IN (SELECT idgen_internal.standin_names())

@@ -6,6 +6,7 @@ import psycopg
 import pytest
 
 from harness import raises_sqlstate, wait_until
+from harness.installation import bare_installation
 from standin_fixtures import owned_database, quick_server  # noqa: F401
 
 SHOP = """
@@ -57,7 +58,7 @@ def schema_of(server):
 
 
 @pytest.mark.parametrize("by_hand", [False, True], ids=["eject", "statements of a dry run"])
-def test_everything_goes_on_working_and_an_ordinary_role_restores_it(server, by_hand):
+def test_everything_goes_on_working_and_an_ordinary_role_restores_it(server, new_server, by_hand):
     owner = owned_database(server, "shop", "extension")
     admin, app = server.connect(dbname="shop"), server.connect(dbname="shop", user="app")
     admin.execute("GRANT CREATE ON SCHEMA public TO owner")
@@ -86,10 +87,12 @@ def test_everything_goes_on_working_and_an_ordinary_role_restores_it(server, by_
     admin.execute("REVOKE CREATE ON SCHEMA public FROM owner")
     dump = server.pg_dump("-U", "owner", "shop")
     assert "EXTENSION" not in dump and "$libdir" not in dump
-    owned_database(server, "restored", "nothing")
-    server.psql(dump, "-U", "owner", "-d", "restored")
-    for name in ("shop", "restored"):
-        app = server.connect(dbname=name, user="app")
+    bare = new_server(installation=bare_installation(variant="bare"), extension=False)
+    assert not bare.column("SELECT name FROM pg_available_extensions WHERE name ~ 'idgen'")
+    owned_database(bare, "shop", "nothing")
+    bare.psql(dump, "-U", "owner", "-d", "shop")
+    for one in (server, bare):
+        app = one.connect(dbname="shop", user="app")
         assert app.rows("SELECT receipt, note FROM orders") == [(last[5], "a::ulid")]
         row = app.row(INSERT)
         assert all(new > old for new, old in zip(row, last))
@@ -98,7 +101,7 @@ def test_everything_goes_on_working_and_an_ordinary_role_restores_it(server, by_
         with raises_sqlstate("23503"):
             app.execute("INSERT INTO lines VALUES (1)")
         with raises_sqlstate("42501"):
-            server.connect(dbname=name, user="stranger").execute("SELECT segment_next('orders')")
+            one.connect(dbname="shop", user="stranger").execute("SELECT segment_next('orders')")
 
 
 def test_what_has_no_equivalent_is_listed(server, db):

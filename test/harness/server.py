@@ -308,8 +308,9 @@ class Server:
 
     def upgrade_from(self, old: "Server") -> None:
         """Run pg_upgrade into this server. Both are stopped."""
+        options = ["--no-sync"] if self.installation.major >= 15 else []
         self.run(
-            "pg_upgrade", "--no-sync", "-b", old.installation.bindir, "-d", old.data,
+            "pg_upgrade", *options, "-b", old.installation.bindir, "-d", old.data,
             "-D", self.data, as_server_user=True,
             env=self.installation.environment() | {"PGUSER": SUPERUSER},
         )
