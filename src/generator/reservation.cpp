@@ -92,7 +92,8 @@ void adopt_counter(Generator& generator, const Counter& found) {
     SharedState& state = *generator.state;
     Supply& supply = state.supply;
     if (generator.is_users_sequence()) {
-        with_lock(state, [&] { supply.restart_at(found.value(), found.lsn); });
+        // With no position, the counter stays news until the end, in case a cancel comes first.
+        with_lock(state, [&] { supply.restart_at(found.value(), 0); });
     }
     const Id known = reserved(state);
     const Lsn confirmed = confirmed_position();

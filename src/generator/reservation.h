@@ -27,7 +27,7 @@ bool is_reserving();
 
 // The log position tells of a restore that set the counter to the very value it had.
 inline bool is_news(const Supply& supply, const Counter& found) {
-    return found.value() != supply.reserved || found.lsn > supply.reserved_lsn;
+    return found.value() != supply.reserved || found.lsn > supply.reserved_lsn || !found.stamp;
 }
 
 // The first half of raise_counter().

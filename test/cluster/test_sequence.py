@@ -73,6 +73,20 @@ def test_the_skip_keeps_the_increment_and_outlives_nextval(new_server, is_drawn)
     assert standby.rows("SELECT * FROM idgen.health") == []
 
 
+def test_a_first_draw_that_is_cancelled_leaves_the_skip_due(new_server):
+    primary = new_server()
+    primary.execute(TABLE)
+    standby = primary.standby()
+    standby.promote()
+    # A sequence with no stamp makes the draw look at the built-in counter.
+    blocker, session = standby.connect(), standby.connect(options="-c lock_timeout=50ms")
+    blocker.execute("BEGIN; ALTER SEQUENCE idgen.snow_default OWNER TO pg_database_owner")
+    with raises_sqlstate("55P03"):
+        session.value(f"SELECT {DRAW}")
+    blocker.execute("ROLLBACK")
+    assert session.value(f"SELECT {DRAW}") > 100000
+
+
 def test_a_skip_keeps_to_the_sequence_as_it_is_now(new_server):
     primary = new_server()
     primary.execute(f"{TABLE}; SELECT {DRAW}; ALTER SEQUENCE t_id_seq MAXVALUE 50001")
