@@ -76,13 +76,14 @@ COMMENT ON FUNCTION @extschema@.uuid_v7_to_timestamp(uuid) IS 'as uuid_v7_to_tim
 -- same ID in every row. Here they are VOLATILE, and in SQL: the planner reduces a call with "zero"
 -- to uuid_v7_min, which an index scan can use. STRICT would prevent that.
 
-CREATE FUNCTION @extschema@.uuid_timestamptz_to_v7(timestamptz, zero boolean DEFAULT false)
+CREATE FUNCTION @extschema@.uuid_timestamptz_to_v7(at timestamptz, zero boolean DEFAULT false)
     RETURNS uuid LANGUAGE sql VOLATILE CALLED ON NULL INPUT PARALLEL SAFE
     RETURN CASE WHEN zero THEN uuid_v7_min($1) WHEN NOT zero THEN uuid_v7_at($1) END;
 COMMENT ON FUNCTION @extschema@.uuid_timestamptz_to_v7(timestamptz, boolean) IS
     'as uuid_v7_at, or with zero as uuid_v7_min';
 
-CREATE FUNCTION @extschema@.uuid_timestamp_to_v7(timestamp, zero boolean DEFAULT false)
+-- Beside a named argument, pg_dump prints an unnamed one as "", on which pg_upgrade fails.
+CREATE FUNCTION @extschema@.uuid_timestamp_to_v7(at timestamp, zero boolean DEFAULT false)
     RETURNS uuid LANGUAGE sql VOLATILE CALLED ON NULL INPUT PARALLEL SAFE
     RETURN @extschema@.uuid_timestamptz_to_v7($1 AT TIME ZONE interval '0', zero);
 COMMENT ON FUNCTION @extschema@.uuid_timestamp_to_v7(timestamp, boolean) IS

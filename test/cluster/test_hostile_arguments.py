@@ -44,6 +44,7 @@ HOSTILE = {
     "pg_catalog.oid": RELATIONS[:3],
     "pg_catalog._oid": ["'{}'", "'{NULL}'", "'{{0},{1}}'", *(f"ARRAY[{one}]" for one in RELATIONS)],
     "pg_catalog.regclass": RELATIONS,
+    "pg_catalog.date": ["'infinity'", "'-infinity'", "'4714-11-24 BC'", "'5874897-12-31'"],
     "pg_catalog.timestamptz": ["'infinity'", "'-infinity'", "'epoch'", "'4714-11-24 00:00+00 BC'",
                                "'294276-12-31 23:59:59.999999+00'"],
     'pg_catalog."interval"': ["'0'", "'1 us'", "'-1 us'", "'178000000 years'", "'-178000000 years'",
