@@ -76,6 +76,8 @@ SELECT a, sqids_encode('{100}', a), sqids_decode(sqids_encode('{100}', a), a)
 FROM unnest('{abc,0123456789,abc}'::text[]) a;
 SELECT cardinality(sqids_decode(id, 'abc'))
 FROM sqids_encode(array_fill(9223372036854775807, '{1000}'), 'abc') id;
+-- As in the libraries, a word with a foreign character blocks nothing.
+SELECT sqids_encode('{1,2,3}', blocklist => '{" 86Rf07", "86Rf07 ", ""}');
 SELECT sqids_encode('{-1}');
 SELECT sqids_encode('{1,NULL}');
 SELECT sqids_encode('{{1},{2}}');

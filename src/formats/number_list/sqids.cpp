@@ -53,7 +53,7 @@ class SqidsSite {
         int ignored = 0;
         deconstruct_array(array, TEXTOID, -1, false, TYPALIGN_INT, &elements, nullptr, &ignored);
         for (std::size_t index = 0; index < count; ++index) {
-            const std::string_view word = trim(bytes_of(elements[index]));
+            const std::string_view word = bytes_of(elements[index]);
             if (word.size() > kMaxWordBytes) {
                 ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
                         errmsg("a word of blocklist must have at most %zu bytes, not %zu",
