@@ -205,6 +205,12 @@ def test_names_and_salts_give_the_same_in_any_encoding(server, db):
     assert western.row(query) == db.row(query)
 
 
+def test_a_salt_with_half_a_character_is_refused(db):
+    db.execute("CREATE CAST (bytea AS text) WITHOUT FUNCTION")
+    with raises_sqlstate("22021", "invalid byte sequence"):
+        db.value(r"SELECT hashids_encode('{1}', '\x61f0'::bytea::text)")
+
+
 def test_a_failed_call_leaves_nothing_for_the_next(db):
     db.execute("""
         CREATE FUNCTION attempt(alphabet text) RETURNS text LANGUAGE plpgsql AS $$

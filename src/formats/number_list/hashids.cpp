@@ -24,7 +24,10 @@ Hashids prepare(std::string_view salt, std::string_view alphabet, Dialect dialec
         count = std::min(salt.size(), values.size());
         std::copy_n(salt.begin(), count, values.begin());
     } else {
-        for (salt = in_utf8(salt); !salt.empty() && count < values.size(); ++count) {
+        salt = in_utf8(salt);
+        // A UTF-8 database can hold half a character, which we would read past its end.
+        pg_verify_mbstr(PG_UTF8, salt.data(), static_cast<int>(salt.size()), false);
+        for (; !salt.empty() && count < values.size(); ++count) {
             const auto* bytes = reinterpret_cast<const unsigned char*>(salt.data());
             values[count] = static_cast<std::int32_t>(utf8_to_unicode(bytes));
             salt.remove_prefix(pg_utf_mblen(bytes));
