@@ -31,12 +31,13 @@ $$;
 COMMENT ON FUNCTION idgen_internal.plan_new_tag IS 'statements that create a column''s tag';
 
 -- An advance cannot be undone, so it must leave the tag of use to every column that it fills.
-CREATE OR REPLACE FUNCTION idgen_internal.require_room(tag text, past bigint) RETURNS void
+CREATE OR REPLACE FUNCTION idgen_internal.require_room(tag text, past bigint, next_id bigint)
+    RETURNS void
     LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     obstacle text := coalesce(
         (SELECT format('Its max_value is %s.', max_value) FROM idgen.segment_definitions
-         WHERE biz_tag = tag AND max_value <= past),
+         WHERE biz_tag = tag AND max_value < next_id),
         (SELECT min(format('It also fills column %s.%I, which cannot hold such IDs.',
                            f.relation, f.column_name) COLLATE "C")
          FROM idgen_internal.filled_columns f
@@ -46,7 +47,7 @@ BEGIN
     IF obstacle IS NOT NULL THEN
         RAISE sequence_generator_limit_exceeded USING DETAIL = obstacle,
             MESSAGE = format('%s has no room above %s', idgen_internal.describe('segment', tag),
-                             past);
+                             next_id - 1);
     END IF;
 END
 $$;
@@ -60,9 +61,7 @@ BEGIN
         PERFORM idgen_internal.require_passed(kind, name, past);
         RETURN;
     END IF;
-    IF kind = 'segment' THEN
-        PERFORM idgen_internal.require_room(name, past);
-    ELSE
+    IF kind = 'snowflake' THEN
         -- snowflake_advance() would refuse too, but only after the tables were rewritten.
         PERFORM FROM idgen.snowflake_status s
         WHERE s.generator = name AND past > s.mark
@@ -121,7 +120,12 @@ DECLARE
     definition idgen.segment_definitions :=
         (SELECT d FROM idgen.segment_definitions d WHERE biz_tag = tag);
     state record := idgen_internal.segment_state(tag);
+    next_id bigint := coalesce(
+        idgen_internal.next_in_step(greatest(past, state.last_id), definition.delta,
+                                    coalesce(nullif(definition.remainder, -1), state.node_id)),
+        past + 1);
 BEGIN
+    PERFORM idgen_internal.require_room(tag, past, next_id);
     IF options.seqincrement > 1 AND (definition.delta = options.seqincrement AND (
         definition.remainder = -1
         OR mod(last_value::numeric - definition.remainder, definition.delta) = 0)) IS NOT TRUE THEN
@@ -134,10 +138,7 @@ BEGIN
             idgen_internal.describe('segment', tag), greatest(past, state.last_id)
             USING DETAIL = 'It fills no column, and may have outlived a dropped table.';
     END IF;
-    RETURN coalesce(
-        idgen_internal.next_in_step(greatest(past, state.last_id), definition.delta,
-                                    coalesce(nullif(definition.remainder, -1), state.node_id)),
-        past + 1);
+    RETURN next_id;
 END
 $$;
 COMMENT ON FUNCTION idgen_internal.join_tag IS

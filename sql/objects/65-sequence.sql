@@ -63,7 +63,10 @@ BEGIN
     is_on_segments := (call[1] || '(regclass)'
                        = '@extschema@.segment_nextval(regclass)'::regprocedure::text) IS TRUE;
     IF target.attidentity <> '' THEN
-        sequence := pg_get_serial_sequence(target.attrelid::regclass::text, target.attname);
+        -- pg_get_serial_sequence() may find one that the column still owns from its time as serial.
+        SELECT objid INTO sequence FROM pg_depend JOIN pg_sequence ON seqrelid = objid
+        WHERE (classid, refclassid, deptype) = ('pg_class'::regclass, 'pg_class'::regclass, 'i')
+          AND (refobjid, refobjsubid) = (target.attrelid, target.attnum);
     ELSIF call[1] = 'nextval' OR is_on_segments THEN
         sequence := replace(call[2], '''''', '''');
     END IF;
@@ -81,6 +84,75 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION idgen_internal.column_sequence IS 'the sequence that fills a column';
+
+CREATE OR REPLACE FUNCTION idgen_internal.definition_marks(
+    relation oid, column_number int, sequence oid) RETURNS bigint[]
+    LANGUAGE sql STABLE STRICT PARALLEL SAFE
+    RETURN ARRAY(
+        SELECT objid::bigint FROM pg_catalog.pg_depend
+        WHERE (refclassid, refobjid, refobjsubid) = ('pg_class'::regclass, relation, column_number)
+        UNION ALL
+        SELECT xmin::text::bigint FROM pg_catalog.pg_sequence WHERE seqrelid = sequence
+        UNION ALL
+        SELECT hashtext(concat(relowner, relacl)) FROM pg_catalog.pg_class
+        WHERE oid IN (relation, sequence)
+        ORDER BY 1);
+COMMENT ON FUNCTION idgen_internal.definition_marks IS
+    'numbers that change with a column''s default, constraints, sequence and grants';
+
+-- Under repeatable read our queries see the catalogs of the transaction's start, while the planned
+-- statements would act on those of the present.
+CREATE OR REPLACE FUNCTION idgen_internal.require_unchanged(target pg_attribute, sequence regclass)
+    RETURNS void
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF current_setting('transaction_isolation') NOT IN ('repeatable read', 'serializable') THEN
+        RETURN;
+    ELSIF idgen_internal.definition_marks(target.attrelid, target.attnum::int, sequence::oid)
+          <> idgen_internal.query_as_owner(target.attrelid::regclass, format(
+              'SELECT idgen_internal.definition_marks(%s::oid, %s, %s::oid)',
+              target.attrelid, target.attnum, sequence::oid)) THEN
+        RAISE serialization_failure USING
+            MESSAGE = format('column %s.%I has changed since this transaction began',
+                             target.attrelid::regclass, target.attname),
+            HINT = 'Run the conversion again in a new transaction.';
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION idgen_internal.require_unchanged IS 'refuse to plan from an old snapshot';
+
+-- A stored value may lie beyond what the sequence, or a column that gets its values, can follow.
+CREATE OR REPLACE FUNCTION idgen_internal.require_sequence_room(
+    target pg_attribute, options pg_sequence, past bigint, next_id bigint, usual bigint)
+    RETURNS void
+    LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    obstacle text;
+BEGIN
+    IF past >= options.seqmax OR next_id > options.seqmax THEN
+        obstacle := format('Its MAXVALUE is %s.', options.seqmax);
+    ELSE
+        SELECT min(format('Column %s.%I cannot hold such IDs.', attrelid::regclass, attname)
+                   COLLATE "C")
+        INTO obstacle
+        FROM (SELECT attrelid, attnum FROM idgen_internal.related_columns(target)
+              UNION
+              SELECT adrelid, adnum FROM pg_depend JOIN pg_attrdef d ON d.oid = objid
+              WHERE classid = 'pg_attrdef'::regclass
+                AND (refclassid, refobjid) = ('pg_class'::regclass, options.seqrelid)) filled
+        JOIN pg_attribute USING (attrelid, attnum),
+        idgen_internal.highest_of_type(atttypid, atttypmod) highest
+        WHERE highest < next_id
+          AND (highest >= usual OR (attrelid, attnum) = (target.attrelid, target.attnum));
+    END IF;
+    IF obstacle IS NOT NULL THEN
+        RAISE sequence_generator_limit_exceeded USING DETAIL = obstacle, MESSAGE =
+            format('sequence %s has no room above %s', options.seqrelid::regclass, past);
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION idgen_internal.require_sequence_room IS
+    'refuse an advance that would use up a sequence';
 
 CREATE OR REPLACE FUNCTION idgen_internal.usual_value(
     options pg_sequence, last_value bigint, is_called boolean) RETURNS bigint
@@ -131,7 +203,8 @@ COMMENT ON FUNCTION idgen_internal.plan_drop_identity IS
     'statements that leave an identity column with an unused copy of its sequence';
 
 -- A serial column needs a right on its sequence. An identity column needs none, so there it is
--- whoever may insert: into the table, a child, or a view of either.
+-- whoever may insert: into the table, a child, or a view of either. Anybody can create a view, so
+-- one counts only if its owner may insert.
 CREATE OR REPLACE FUNCTION idgen_internal.inserting_roles(target pg_attribute, sequence regclass)
     RETURNS SETOF oid
     LANGUAGE sql STABLE PARALLEL SAFE ROWS 10
@@ -144,7 +217,9 @@ BEGIN ATOMIC
         JOIN pg_catalog.pg_depend d ON (d.refclassid, d.refobjid, d.classid)
                                        = ('pg_class'::regclass, relid, 'pg_rewrite'::regclass)
         JOIN pg_catalog.pg_rewrite w ON w.oid = d.objid
-        WHERE pg_relation_is_updatable(w.ev_class, true) & 8 <> 0)
+        JOIN pg_catalog.pg_class v ON v.oid = w.ev_class
+        WHERE has_any_column_privilege(v.relowner, relid, 'INSERT')
+          AND pg_relation_is_updatable(w.ev_class, true) & 8 <> 0)
     SELECT grantee
     FROM pg_catalog.pg_class c, aclexplode(coalesce(c.relacl, acldefault('s', c.relowner)))
     WHERE c.oid = sequence AND privilege_type IN ('USAGE', 'UPDATE')

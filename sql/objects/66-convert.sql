@@ -60,20 +60,17 @@ DECLARE
     draw text := format('%s.segment_nextval(%L::regclass)', '@extschema@', sequence);
     state record;
     past bigint;
+    next_id bigint;
+    usual bigint;
 BEGIN
     PERFORM idgen_internal.require_drawable(sequence);
     EXECUTE format('SELECT last_value, is_called FROM %s', sequence) INTO state;
     past := greatest(idgen_internal.highest_in_column(target, 'sequence'),
                      state.last_value - (NOT state.is_called)::int);
-    IF past >= options.seqmax THEN
-        RAISE sequence_generator_limit_exceeded USING
-            MESSAGE = format('sequence %s has no room above %s', sequence, past),
-            DETAIL = format('Its MAXVALUE is %s.', options.seqmax);
-    END IF;
-
-    PERFORM idgen_internal.require_place(
-        target, idgen_internal.next_in_step(past, options.seqincrement, state.last_value),
-        idgen_internal.usual_value(options, state.last_value, state.is_called));
+    next_id := idgen_internal.next_in_step(past, options.seqincrement, state.last_value);
+    usual := idgen_internal.usual_value(options, state.last_value, state.is_called);
+    PERFORM idgen_internal.require_sequence_room(target, options, past, next_id, usual);
+    PERFORM idgen_internal.require_place(target, next_id, usual);
 
     IF target.attidentity <> '' THEN
         RETURN QUERY SELECT idgen_internal.plan_drop_identity(target, sequence, state.last_value,
@@ -123,7 +120,7 @@ BEGIN
     -- skip that it has yet to make.
     past := greatest(
         0, idgen_internal.highest_in_column(target, kind),
-        CASE WHEN options.seqincrement < 0 THEN options.seqstart
+        CASE WHEN options.seqincrement < 0 THEN greatest(options.seqstart, state.last_value)
              ELSE state.last_value - (NOT state.is_called)::int END,
         (SELECT f.past FROM idgen_internal.failover_state(
             'sequence', idgen_internal.sequence_name(sequence)) f WHERE filler.is_on_segments));
@@ -148,6 +145,11 @@ BEGIN
     WHERE CASE WHEN counter IS NULL THEN grantee <> current_user
                ELSE NOT has_sequence_privilege(grantee::name, counter, 'USAGE') END
     ORDER BY grantee COLLATE "C";
+    IF FOUND AND NOT idgen_internal.owns(counter) THEN
+        RAISE insufficient_privilege USING
+            MESSAGE = format('must be owner of %s', idgen_internal.describe(kind, name)),
+            DETAIL = 'It has to be granted to the roles that fill the column.';
+    END IF;
 
     IF target.attidentity <> '' THEN
         RETURN QUERY
@@ -211,6 +213,7 @@ DECLARE
     -- Until the commit, nobody may store a value above the highest that the plan has seen.
     locking text := format('LOCK TABLE %s IN ACCESS EXCLUSIVE MODE', table_name);
     target pg_attribute;
+    sequence regclass;
     statement text;
 BEGIN
     PERFORM idgen_internal.require_arguments(jsonb_build_object(
@@ -237,13 +240,26 @@ BEGIN
     IF kind = 'snowflake' THEN
         generator := coalesce(generator, 'default');
         PERFORM @extschema@.snowflake_layout(generator);  -- refuses one that does not exist
-    ELSIF kind = 'segment' AND generator IS NULL THEN
-        -- A second run should hear that, not of the tag.
-        PERFORM idgen_internal.column_sequence(target);
-        generator := idgen_internal.new_tag_name(target);
+    END IF;
+    sequence := (idgen_internal.column_sequence(target)).sequence;
+    PERFORM idgen_internal.require_unchanged(target, sequence);
+    RETURN NEXT locking || ';';
+
+    -- The copy of an identity's sequence must miss no nextval(). LOCK takes no sequence, so this
+    -- statement, which changes nothing, stands in for it.
+    IF target.attidentity <> '' THEN
+        SELECT format('ALTER SEQUENCE %s OWNER TO %I', sequence, pg_get_userbyid(relowner))
+        INTO locking FROM pg_class WHERE oid = sequence;
+        IF NOT dry_run THEN
+            EXECUTE locking;
+            PERFORM idgen_internal.require_unchanged(target, sequence);
+        END IF;
+        RETURN NEXT locking || ';';
     END IF;
 
-    RETURN NEXT locking || ';';
+    IF kind = 'segment' AND generator IS NULL THEN
+        generator := idgen_internal.new_tag_name(target);
+    END IF;
     FOREACH statement IN ARRAY ARRAY(
         SELECT idgen_internal.plan_keeping_sequence(target) WHERE kind = 'sequence'
         UNION ALL
