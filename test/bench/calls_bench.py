@@ -1,5 +1,7 @@
 """The cost of one call, beside a function that does nothing and beside the built-in generators."""
 
+from functools import partial
+
 from . import EMPTY, NEXTVAL, Bench, alternate
 
 # Many short rounds, so that neighbouring runs meet the same noise.
@@ -8,6 +10,7 @@ SEGMENT = "segment_next('tag')"
 SEQUENCE = "segment_nextval('plain')"
 SNOWFLAKE = "snowflake_nextval()"
 CACHED = "snowflake_nextval('cached')"
+DRAWS = {"segment_next": SEGMENT, "segment_nextval": SEQUENCE, "snowflake_nextval": SNOWFLAKE}
 # Lets the clock catch up with the ticks that the last burst borrowed.
 REST = f"SELECT pg_sleep(extract(epoch FROM snowflake_timestamp({SNOWFLAKE}) - clock_timestamp()))"
 
@@ -37,8 +40,8 @@ def bench_per_id(b: Bench) -> None:
 
     limits = {"segment_next": 1.35}
     if b.major >= 18:
-        limits = {"segment_next": 1.2, "cached Snowflake": 1.2, burst: 1.8}
-        limits |= {"segment_nextval": 1.2, "uuid_v7": 2.2, "ulid": 2.2}
+        limits = {"segment_next": 1.1, "cached Snowflake": 1.2, burst: 1.3}
+        limits |= {"segment_nextval": 1.1, "uuid_v7": 1.6, "ulid": 1.6}
     for name, samples in costs.items():
         if name != "empty":
             ratio = b.ratio(f"{name} / empty call", samples, costs["empty"], cost=limits.get(name))
@@ -59,11 +62,33 @@ def bench_per_transaction(b: Bench) -> None:
     count = 20_000
     loop = "DO $$ DECLARE id bigint; BEGIN FOR i IN 1..{} LOOP id := {}; COMMIT; END LOOP; END $$"
     b.db.execute("SET synchronous_commit = off")  # or nextval would flush every 33rd time
-    draws = {"segment_next": SEGMENT, "segment_nextval": SEQUENCE, "snowflake_nextval": SNOWFLAKE}
     timers = {
         name: b.statement(loop.format(count, draw), count)
-        for name, draw in (draws | {"nextval": NEXTVAL}).items()
+        for name, draw in (DRAWS | {"nextval": NEXTVAL}).items()
     }
     costs = alternate(timers, rounds=41)
-    for name in draws:
-        b.ratio(f"one per transaction: {name} / nextval", costs[name], costs["nextval"], cost=1)
+    for name in DRAWS:
+        label = f"one per transaction: {name} / nextval"
+        b.ratio(label, costs[name], costs["nextval"], cost=0.9 if "segment" in name else 0.95)
+
+
+def _first_statement(b: Bench, expression: str) -> float:
+    with b.server.connect() as session:
+        session.execute("SET synchronous_commit = off")  # or nextval would flush every 33rd time
+        return b.statement(f"SELECT {expression}", ids=1000, session=session)()  # in microseconds
+
+
+def bench_new_connection(b: Bench) -> None:
+    """The first query of a connection, which loads the library unless it is preloaded."""
+    create_generators(b)
+    rivals = dict.fromkeys(DRAWS, "nextval") | {"uuid_v7": "gen_random_uuid"}
+    calls = DRAWS | {"nextval": NEXTVAL, "uuid_v7": "uuid_v7()"}
+    calls["gen_random_uuid"] = "gen_random_uuid()"
+    for label, libraries in (("preloaded", "pg_idgen"), ("new connection", "")):
+        b.server.configure({"shared_preload_libraries": libraries})
+        b.server.restart()
+        timers = {name: partial(_first_statement, b, call) for name, call in calls.items()}
+        costs = alternate(timers, rounds=201)
+        for ours, theirs in rivals.items():
+            aim = 2.0 if theirs == "nextval" else None
+            b.ratio(f"{label}: {ours} / {theirs}", costs[ours], costs[theirs], "us", cost=aim)
