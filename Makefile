@@ -26,7 +26,7 @@ PG_CXXFLAGS += -std=c++20 -fno-exceptions -fno-rtti -fvisibility=hidden -fno-plt
 ifdef WERROR
 PG_CXXFLAGS += -Werror
 endif
-SHLIB_LINK = $(libpq) -pthread -lcrypto -lstdc++
+SHLIB_LINK = -pthread -lcrypto -lstdc++
 
 # For tests: assertions and UBSan, in libraries that a server built without them can load. The
 # server's -fwrapv would hide signed overflow.
@@ -39,7 +39,7 @@ endif
 
 # Optional modules. A provider's module/ folder is built as pg_idgen_NAME if the
 # NAME_header and NAME_library of its module.mk are found. WITHOUT="NAME ..."
-# leaves modules out all the same.
+# leaves modules out all the same. The hub's module is not optional: it only defers loading libpq.
 module_folder = src/remote/providers/$(1)/module
 module_objects = $(patsubst %.cpp,%.o,$(call sources,$(call module_folder,$(1))/*.cpp))
 module_makefiles := $(call sources,$(call module_folder,*)/module.mk)
@@ -61,7 +61,7 @@ include $(PGXS)
 has_library = $(shell echo 'int main(void) { return 0; }' | \
     $(CC) $(CPPFLAGS) -include $($(1)_header) -xc - $(LDFLAGS) -l$($(1)_library) \
           -o /dev/null 2>/dev/null && echo $(1))
-found := $(foreach name,$(filter-out $(WITHOUT),$(modules)),$(call has_library,$(name)))
+found := hub $(foreach name,$(filter-out hub $(WITHOUT),$(modules)),$(call has_library,$(name)))
 module_files = $(found:%=pg_idgen_%$(DLSUFFIX))
 why_left_out = $(if $(filter $(1),$(WITHOUT)),WITHOUT names it,lib$($(1)_library) or $($(1)_header) was not found)
 

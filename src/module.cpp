@@ -5,6 +5,7 @@
 #include "kinds/series/kind.h"
 #include "kinds/snowflake/kind.h"
 #include "node/node.h"
+#include "remote/libpq.h"
 #include "server/pg.h"
 #include "server/steady_clock.h"
 
@@ -12,6 +13,10 @@ extern "C" {
 PG_MODULE_MAGIC;
 
 PGDLLEXPORT void _PG_init() {
+    // Checking a registry's address needs it, and an error at a reload would end the postmaster.
+    if (process_shared_preload_libraries_in_progress) {
+        idgen::require_module(idgen::libpq_module);
+    }
     idgen::register_kind(idgen::segment_kind());
     idgen::register_kind(idgen::sequence_kind());
     idgen::register_kind(idgen::snowflake_kind());

@@ -1,4 +1,4 @@
-// The optional modules, which keep the providers' client libraries out of the base library.
+// The modules, which keep the providers' client libraries out of the base library.
 //
 // A module cannot call into the base library, whose symbols are hidden. It has PG_MODULE_MAGIC and
 // one exported function, `extern "C" PGDLLEXPORT const Interface* NAME()`, named like the module,

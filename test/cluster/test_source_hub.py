@@ -3,6 +3,7 @@
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -65,6 +66,17 @@ def test_the_manual(server, new_server):
     assert "internal" not in block.text
     manual.run_blocks(server, [block])
     assert server.value("SELECT segment_next('orders')") == 4
+
+
+def test_libpq_is_loaded_only_for_a_hub(new_server, hub):
+    server = new_server()
+    session = server.connect()
+    maps = Path(f"/proc/{session.pid}/maps")
+    add_tag(session, "local", source=None)
+    session.execute("SELECT segment_next('local'), snowflake_nextval(), uuid_v7()")
+    assert "pg_idgen.so" in maps.read_text() and "libpq" not in maps.read_text()
+    add_source(session, hub)
+    assert "libpq" in maps.read_text()
 
 
 def test_the_hub_sets_the_residue_and_the_server_its_step(db, new_server):

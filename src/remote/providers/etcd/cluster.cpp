@@ -1,9 +1,8 @@
 #include "remote/providers/etcd/cluster.h"
 
-#include <libpq-fe.h>
-
 #include "core/ascii.h"
 #include "core/registry/address.h"
+#include "remote/libpq.h"
 #include "server/text.h"
 
 namespace idgen::etcd {
@@ -29,20 +28,18 @@ const char** place_of(std::string_view keyword, RegistryAddress& address) {
 
 // These parts of the URI have the form and the names of a hub's, so libpq decodes them.
 bool parse_parameters(std::string_view login, std::string_view query, RegistryAddress& address) {
-    PQconninfoOption* options =
-        PQconninfoParse(psprintf("postgresql://%s/%s", c_string(login), c_string(query)), nullptr);
-    bool is_valid = options != nullptr;
-    for (const PQconninfoOption* one = options; is_valid && one->keyword != nullptr; ++one) {
-        if (one->val != nullptr) {
-            const char** place = place_of(one->keyword, address);
-            is_valid = place != nullptr;
-            if (is_valid) {
-                *place = pstrdup(one->val);
+    const std::span<const PQconninfoOption> options =
+        parse_conninfo(psprintf("postgresql://%s/%s", c_string(login), c_string(query)));
+    for (const PQconninfoOption& option : options) {
+        if (option.val != nullptr) {
+            const char** place = place_of(option.keyword, address);
+            if (place == nullptr) {
+                return false;
             }
+            *place = option.val;
         }
     }
-    PQconninfoFree(options);
-    return is_valid;
+    return !options.empty();
 }
 
 }  // namespace

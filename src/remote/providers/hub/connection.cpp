@@ -1,8 +1,7 @@
 #include "remote/providers/hub/connection.h"
 
-#include <libpq-fe.h>
-
 #include "core/ascii.h"
+#include "remote/libpq.h"
 #include "remote/worker.h"
 #include "server/clock.h"
 #include "server/text.h"
@@ -23,10 +22,10 @@ bool may_be_misread(std::string_view conninfo) {
     return at != std::string_view::npos && conninfo.find_first_of("@/") < at;
 }
 
-const char* option_of(const PQconninfoOption* options, std::string_view keyword) {
-    for (; options->keyword != nullptr; ++options) {
-        if (keyword == options->keyword && options->val != nullptr) {
-            return pstrdup(options->val);
+const char* option_of(std::span<const PQconninfoOption> options, std::string_view keyword) {
+    for (const PQconninfoOption& option : options) {
+        if (keyword == option.keyword && option.val != nullptr) {
+            return option.val;
         }
     }
     return "";
@@ -57,19 +56,15 @@ HubHosts HubHosts::for_targets(std::span<const Target> targets) const {
 
 bool HubConnection::connect(const char* conninfo, WaitFor reason, Micros deadline) {
     // Parse it first, because libpq's own error would quote the string, password included.
-    PQconninfoOption* parsed = PQconninfoParse(conninfo, nullptr);
-    const bool is_valid = parsed != nullptr && !may_be_misread(conninfo);
-    const HubHosts given = is_valid
-                               ? HubHosts{option_of(parsed, "host"), option_of(parsed, "hostaddr"),
-                                          option_of(parsed, "port")}
-                               : HubHosts{};
-    PQconninfoFree(parsed);
-    if (!is_valid) {
+    const std::span<const PQconninfoOption> parsed = parse_conninfo(conninfo);
+    if (parsed.empty() || may_be_misread(conninfo)) {
         fail(
             "invalid connection string; in a URI, \"@\", \"/\" and \"%\" in a value must be "
             "percent-encoded");
         return false;
     }
+    const HubHosts given{option_of(parsed, "host"), option_of(parsed, "hostaddr"),
+                         option_of(parsed, "port")};
     const HostAddresses& addresses = lookup_.resolve(given.to_look_up(), reason, deadline);
     const std::span<Target> targets = list_targets(given.to_look_up(), addresses, first_address_);
     if (targets.empty()) {
@@ -96,8 +91,8 @@ bool HubConnection::finish(Progress progress, WaitFor reason, Micros deadline) {
         } else if (monotonic_clock() >= deadline) {
             pass_address();
             // libpq has begun a line about the address that it is waiting for.
-            progress = fail(
-                psprintf("%sno answer in time", is_connecting_ ? PQerrorMessage(connection_) : ""));
+            progress = fail(psprintf("%sno answer in time",
+                                     is_connecting_ ? libpq().PQerrorMessage(connection_) : ""));
         }
     }
     return progress == Progress::kDone;
@@ -113,15 +108,15 @@ Progress HubConnection::start(const char* const* keywords, const char* const* va
     if (!AcquireExternalFD()) {
         return fail("too many open files");
     }
-    connection_ = PQconnectStartParams(keywords, values, expand_dbname ? 1 : 0);
+    connection_ = libpq().PQconnectStartParams(keywords, values, expand_dbname ? 1 : 0);
     if (connection_ == nullptr) {
         ReleaseExternalFD();
         return fail("out of memory");
     }
-    if (PQstatus(connection_) == CONNECTION_BAD) {
-        return fail(PQerrorMessage(connection_));
+    if (libpq().PQstatus(connection_) == CONNECTION_BAD) {
+        return fail(libpq().PQerrorMessage(connection_));
     }
-    PQsetNoticeReceiver(connection_, on_notice, this);
+    libpq().PQsetNoticeReceiver(connection_, on_notice, this);
     is_connecting_ = true;
     events_ = WL_SOCKET_WRITEABLE;
     return Progress::kPending;
@@ -130,14 +125,14 @@ Progress HubConnection::start(const char* const* keywords, const char* const* va
 // If a commit's wait for the standby is cancelled, the hub reports success and only warns. The
 // warning has no SQLSTATE of its own, and its text is in the hub's language.
 void HubConnection::on_notice(void* self, const PGresult* notice) {
-    const char* function = PQresultErrorField(notice, PG_DIAG_SOURCE_FUNCTION);
+    const char* function = libpq().PQresultErrorField(notice, PG_DIAG_SOURCE_FUNCTION);
     if (function != nullptr && strcmp(function, "SyncRepWaitForLSN") == 0) {
         static_cast<HubConnection*>(self)->is_unreplicated_ = true;
     }
 }
 
 Progress HubConnection::start_query(std::initializer_list<Statement> statements) {
-    PQclear(result_);
+    libpq().PQclear(result_);
     result_ = nullptr;
     sqlstate_ = 0;
     is_unreplicated_ = false;
@@ -145,13 +140,13 @@ Progress HubConnection::start_query(std::initializer_list<Statement> statements)
         return fail("not connected");
     }
     const auto send = [&](const Statement& statement) {
-        return PQsendQueryParams(connection_, statement.sql,
-                                 static_cast<int>(statement.parameters.size()), nullptr,
-                                 statement.parameters.data(), nullptr, nullptr, 0) != 0;
+        return libpq().PQsendQueryParams(connection_, statement.sql,
+                                         static_cast<int>(statement.parameters.size()), nullptr,
+                                         statement.parameters.data(), nullptr, nullptr, 0) != 0;
     };
     if (!std::all_of(statements.begin(), statements.end(), send) ||
-        PQpipelineSync(connection_) == 0) {
-        return fail(PQerrorMessage(connection_));
+        libpq().PQpipelineSync(connection_) == 0) {
+        return fail(libpq().PQerrorMessage(connection_));
     }
     return resume_query();
 }
@@ -161,7 +156,7 @@ Progress HubConnection::resume() {
 }
 
 Progress HubConnection::resume_connect() {
-    switch (PQconnectPoll(connection_)) {
+    switch (libpq().PQconnectPoll(connection_)) {
         case PGRES_POLLING_READING:
             events_ = WL_SOCKET_READABLE;
             return Progress::kPending;
@@ -170,36 +165,37 @@ Progress HubConnection::resume_connect() {
             return Progress::kPending;
         case PGRES_POLLING_OK:
             is_connecting_ = false;
-            return PQsetnonblocking(connection_, 1) == 0 && PQenterPipelineMode(connection_) != 0
+            return libpq().PQsetnonblocking(connection_, 1) == 0 &&
+                           libpq().PQenterPipelineMode(connection_) != 0
                        ? Progress::kDone
-                       : fail(PQerrorMessage(connection_));
+                       : fail(libpq().PQerrorMessage(connection_));
         default:
-            return fail(PQerrorMessage(connection_));
+            return fail(libpq().PQerrorMessage(connection_));
     }
 }
 
 Progress HubConnection::resume_query() {
-    const int unsent = PQflush(connection_);
-    if (unsent < 0 || PQconsumeInput(connection_) == 0) {
-        return fail(PQerrorMessage(connection_));
+    const int unsent = libpq().PQflush(connection_);
+    if (unsent < 0 || libpq().PQconsumeInput(connection_) == 0) {
+        return fail(libpq().PQerrorMessage(connection_));
     }
-    while (PQisBusy(connection_) == 0) {
-        PGresult* result = PQgetResult(connection_);
+    while (libpq().PQisBusy(connection_) == 0) {
+        PGresult* result = libpq().PQgetResult(connection_);
         if (result == nullptr) {  // the end of one statement
-            if (PQstatus(connection_) != CONNECTION_OK) {
-                return fail(PQerrorMessage(connection_));
+            if (libpq().PQstatus(connection_) != CONNECTION_OK) {
+                return fail(libpq().PQerrorMessage(connection_));
             }
             continue;
         }
-        if (PQresultStatus(result) == PGRES_PIPELINE_SYNC) {
-            PQclear(result);
+        if (libpq().PQresultStatus(result) == PGRES_PIPELINE_SYNC) {
+            libpq().PQclear(result);
             if (is_unreplicated_) {
                 return fail("the hub's wait for its synchronous standby was cancelled");
             }
             return sqlstate_ == 0 ? Progress::kDone : Progress::kFailed;
         }
         if (!keep(result)) {
-            return fail(PQerrorMessage(connection_));
+            return fail(libpq().PQerrorMessage(connection_));
         }
     }
     events_ = WL_SOCKET_READABLE | (unsent > 0 ? WL_SOCKET_WRITEABLE : 0);
@@ -209,47 +205,49 @@ Progress HubConnection::resume_query() {
 // Keeps the last result, since a commit that fails sends its error after the rows. Returns false if
 // the connection is broken.
 bool HubConnection::keep(PGresult* result) {
-    PQclear(result_);
+    libpq().PQclear(result_);
     result_ = nullptr;
-    const ExecStatusType status = PQresultStatus(result);
+    const ExecStatusType status = libpq().PQresultStatus(result);
     if (status == PGRES_TUPLES_OK || status == PGRES_COMMAND_OK ||
         status == PGRES_PIPELINE_ABORTED) {
         result_ = result;
         return true;
     }
-    const char* code = PQresultErrorField(result, PG_DIAG_SQLSTATE);
-    const char* message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+    const char* code = libpq().PQresultErrorField(result, PG_DIAG_SQLSTATE);
+    const char* message = libpq().PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
     const bool is_refusal = code != nullptr && strlen(code) == 5 && message != nullptr;
     if (is_refusal) {
         const int state = MAKE_SQLSTATE(code[0], code[1], code[2], code[3], code[4]);
         sqlstate_ = state != 0 ? state : ERRCODE_PROTOCOL_VIOLATION;
         set_error(message);
     }
-    PQclear(result);
+    libpq().PQclear(result);
     return is_refusal;
 }
 
 pgsocket HubConnection::socket() const {
-    return PQsocket(connection_);
+    return libpq().PQsocket(connection_);
 }
 
 int HubConnection::rows() const {
-    return PQntuples(result_);
+    return libpq().PQntuples(result_);
 }
 
 const char* HubConnection::value(int row, int column) const {
-    return PQgetisnull(result_, row, column) != 0 ? nullptr : PQgetvalue(result_, row, column);
+    return libpq().PQgetisnull(result_, row, column) != 0
+               ? nullptr
+               : libpq().PQgetvalue(result_, row, column);
 }
 
 bool HubConnection::used_password() const {
-    return PQconnectionUsedPassword(connection_) != 0;
+    return libpq().PQconnectionUsedPassword(connection_) != 0;
 }
 
 void HubConnection::close() {
-    PQclear(result_);
+    libpq().PQclear(result_);
     result_ = nullptr;
     if (is_open()) {
-        PQfinish(connection_);
+        libpq().PQfinish(connection_);
         connection_ = nullptr;
         ReleaseExternalFD();
     }

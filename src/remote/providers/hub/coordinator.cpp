@@ -3,9 +3,8 @@
 // A worker reaches it as Citus itself does, so there is no address or password to keep up to date.
 // The connection is a superuser's, since a tag's owner may have no right to log in. That lends
 // nothing: it only reserves from the tag of the same name, and a worker has no tags of its own.
-#include <libpq-fe.h>
-
 #include "citus/cluster.h"
+#include "remote/libpq.h"
 #include "remote/providers/hub/channel.h"
 #include "remote/source/provider.h"
 
@@ -31,20 +30,20 @@ List* add_option(List* options, const char* name, const char* value) {
 List* coordinator_options() {
     const std::span<const char*> row =
         citus::is_worker() ? citus::first_row(kAddressQuery) : std::span<const char*>();
-    PQconninfoOption* others = row.empty() ? nullptr : PQconninfoParse(row.back(), nullptr);
-    if (others == nullptr) {
+    const auto others =
+        row.empty() ? std::span<const PQconninfoOption>() : parse_conninfo(row.back());
+    if (others.empty()) {
         ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
                 errmsg("source \"%s\" has no coordinator to connect to", citus::kServer),
                 errdetail("It serves only the workers of a Citus cluster whose coordinator is in "
                           "pg_dist_node."));
     }
     List* options = NIL;
-    for (const PQconninfoOption* option = others; option->keyword != nullptr; ++option) {
-        if (option->val != nullptr) {
-            options = add_option(options, option->keyword, option->val);
+    for (const PQconninfoOption& option : others) {
+        if (option.val != nullptr) {
+            options = add_option(options, option.keyword, option.val);
         }
     }
-    PQconninfoFree(others);
     for (std::size_t i = 0; i < kAddressOptions.size(); ++i) {
         options = add_option(options, kAddressOptions[i], row[i]);
     }
@@ -59,6 +58,7 @@ constexpr SourceProvider kProvider{
                 },
                 [](const SourceOption&) {}, "The only option is the server's timeout."},
     .new_channel = new_hub_channel,
+    .module = &libpq_module,
     .implied_options = coordinator_options,
 };
 

@@ -1,6 +1,5 @@
 // A hub as a source: the wrapper idgen_postgres and its options.
-#include <libpq-fe.h>
-
+#include "remote/libpq.h"
 #include "remote/providers/hub/channel.h"
 #include "remote/source/provider.h"
 
@@ -21,20 +20,18 @@ OptionPlace place_of(std::string_view name) {
         name.starts_with("oauth_")) {
         return OptionPlace::kNowhere;
     }
-    PQconninfoOption* known = PQconninfoParse("", nullptr);
-    if (known == nullptr) {
+    const std::span<const PQconninfoOption> known = parse_conninfo("");
+    if (known.empty()) {
         ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
     }
-    OptionPlace place = OptionPlace::kNowhere;
-    for (const PQconninfoOption* option = known; option->keyword != nullptr; ++option) {
+    for (const PQconninfoOption& option : known) {
         // libpq marks its debugging options with "D", and secrets with "*".
-        if (name == option->keyword && strchr(option->dispchar, 'D') == nullptr) {
-            place = strchr(option->dispchar, '*') != nullptr ? OptionPlace::kMapping
-                                                             : OptionPlace::kServer;
+        if (name == option.keyword && strchr(option.dispchar, 'D') == nullptr) {
+            return strchr(option.dispchar, '*') != nullptr ? OptionPlace::kMapping
+                                                           : OptionPlace::kServer;
         }
     }
-    PQconninfoFree(known);
-    return place;
+    return OptionPlace::kNowhere;
 }
 
 void check_option(const SourceOption& option) {
@@ -54,6 +51,7 @@ constexpr SourceProvider kProvider{
          "A server takes timeout and libpq's options, except passwords. A user mapping takes "
          "user, password, password_required, sslcert, sslkey and sslpassword."},
     .new_channel = new_hub_channel,
+    .module = &libpq_module,
     .plural = "hubs",
     .password_hint =
         "Put a password in the user mapping of the tag's owner, and make the hub ask "

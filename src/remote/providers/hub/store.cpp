@@ -1,11 +1,10 @@
 // A registry on a hub, whose side of it is in sql/objects/45-registry.sql. Calls give the exact
 // types, which no overload that a user of the hub has created can match better.
-#include <libpq-fe.h>
-
+#include "remote/registry/store.h"
 #include "core/ascii.h"
+#include "remote/libpq.h"
 #include "remote/providers/hub/connection.h"
 #include "remote/registry/provider.h"
-#include "remote/registry/store.h"
 #include "server/clock.h"
 #include "server/random.h"
 #include "server/text.h"
@@ -118,15 +117,13 @@ Store& store() {
 }
 
 const char* check_address(const char* address, bool is_secret) {
-    PQconninfoOption* options = PQconninfoParse(address, nullptr);
-    if (options == nullptr) {
+    const std::span<const PQconninfoOption> options = parse_conninfo(address);
+    if (options.empty()) {
         return "It is not a valid connection URI.";
     }
-    bool has_password = false;
-    for (const PQconninfoOption* option = options; option->keyword != nullptr; ++option) {
-        has_password |= option->val != nullptr && option->dispchar[0] == '*';
-    }
-    PQconninfoFree(options);
+    const bool has_password = std::any_of(options.begin(), options.end(), [](const auto& option) {
+        return option.val != nullptr && option.dispchar[0] == '*';
+    });
     if (has_password && !is_secret) {
         return "It has a password, which any role can read unless pg_idgen is in "
                "shared_preload_libraries. Put the password in a file, and name that with passfile.";
