@@ -72,6 +72,20 @@ def test_ids_carry_the_time_of_the_call(new_server):
         assert session.value("SELECT ulid_timestamp(ulid_random())") == NOON
 
 
+@pytest.mark.parametrize(
+    "time",
+    [
+        "uuid_timestamp(uuid_v7())",
+        "ulid_timestamp(ulid())",
+        "snowflake_timestamp(snowflake_nextval())",
+    ],
+)
+def test_no_id_of_a_tight_loop_has_an_earlier_millisecond_than_its_call(db, time):
+    calls = f"SELECT clock_timestamp() AS before, {time} AS inside FROM generate_series(1, 300000)"
+    query = f"SELECT count(*) FROM ({calls}) calls WHERE inside <= before - interval '1 ms'"
+    assert db.value(query) == 0
+
+
 def test_a_full_counter_carries_while_the_clock_stands_still(new_server):
     server = new_server(fake_clock=True)
     session = server.connect()

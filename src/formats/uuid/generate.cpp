@@ -6,8 +6,8 @@
 #include "core/uuid/formats.h"
 #include "formats/time_range.h"
 #include "formats/uuid/id_datum.h"
-#include "server/clock.h"
 #include "server/random.h"
+#include "server/recent_clock.h"
 #include "server/shared_memory.h"
 
 namespace idgen {
@@ -33,9 +33,8 @@ UuidClocks& clocks() {
 }
 
 template <typename Time>
-[[gnu::always_inline]] inline Stamp next_stamp(StampClock<Time>& clock, const char* format,
-                                               Stamp spread = 0) {
-    const Micros now = wall_clock();
+[[gnu::always_inline]] inline Stamp next_stamp(StampClock<Time>& clock, Micros now,
+                                               const char* format, Stamp spread = 0) {
     const Stamp stamp = clock.next(now, spread);
     if (unlikely(stamp == kNoStamp)) {
         report_clock(format, Time::kRange, now);
@@ -47,11 +46,12 @@ Id128 next_v6(const char* format) {
     // Bits that make_v6() leaves over start the counter, so the whole clock sequence is random,
     // as the RFC asks, unless the counter is needed to keep the order.
     const std::uint64_t random = random_u64();
-    return make_v6(next_stamp(clocks().gregorian_time, format, random >> 60U), random);
+    return make_v6(next_stamp(clocks().gregorian_time, wall_clock(), format, random >> 60U),
+                   random);
 }
 
 [[gnu::always_inline]] inline Id128 next_v7() {
-    return make_v7(next_stamp(clocks().unix_time, kV7), random_u64());
+    return make_v7(next_stamp(clocks().unix_time, recent_wall_clock(), kV7), random_u64());
 }
 
 Id128 random_bits() {
@@ -93,7 +93,8 @@ IDGEN_FUNCTION(idgen_uuid_v7) {
 }
 
 IDGEN_FUNCTION(idgen_ulid) {
-    return id_datum(make_ulid(next_stamp(clocks().unix_time, kUlid), random_u64()));
+    return id_datum(
+        make_ulid(next_stamp(clocks().unix_time, recent_wall_clock(), kUlid), random_u64()));
 }
 
 IDGEN_FUNCTION(idgen_ulid_random) {

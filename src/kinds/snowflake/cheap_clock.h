@@ -1,7 +1,7 @@
 // The wall clock, read as cheaply as a given tolerance allows.
 #pragma once
 
-#include "server/clock.h"
+#include "server/recent_clock.h"
 
 namespace idgen {
 
@@ -26,10 +26,11 @@ class CheapClock {
             return time(nullptr) * kSecond;
         }
 #ifdef CLOCK_REALTIME_COARSE
-        return read_clock(lag_ == kCoarseLag ? CLOCK_REALTIME_COARSE : CLOCK_REALTIME);
-#else
-        return wall_clock();
+        if (lag_ == kCoarseLag) {
+            return read_clock(CLOCK_REALTIME_COARSE);
+        }
 #endif
+        return recent_wall_clock();
     }
 
   private:
