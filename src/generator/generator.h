@@ -55,6 +55,10 @@ struct Generator {
     bool is_attached = false;       // `state` has followed the counter up to `seen`
     std::uint64_t roles_epoch = 0;  // under which `user` had the right to draw
     bool is_uncommitted = false;    // this transaction has created or rewritten the counter
+    // Neither the rules nor the counter have changed since this connection's last claim. So the
+    // next transaction may claim from the same window with no lock, though it has to wait as for
+    // any ID.
+    bool is_last_claim_current = false;
 
     [[nodiscard]] bool is_users_sequence() const { return object.kind == Kind::kSequence; }
 

@@ -170,6 +170,7 @@ void warn_if_beyond_gap(const Generator& generator, Id value, Lsn confirmed) {
 }  // namespace
 
 void follow_counter(Generator& generator) {
+    generator.is_last_claim_current = false;
     const Counter found = read_counter(generator.key.counter);
     if (is_news(*generator.state, found) || needs_record_after_commit(generator)) {
         begin_reservation(generator);

@@ -127,7 +127,7 @@ void define_slot_setting() {
 }
 
 bool waits_for_slots() {
-    return slot_names[strspn(slot_names, " \t")] != '\0';
+    return slot_names[0] != '\0' && slot_names[strspn(slot_names, " \t")] != '\0';
 }
 
 Lsn confirmed_position() {

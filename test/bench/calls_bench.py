@@ -11,13 +11,15 @@ SEQUENCE = "segment_nextval('plain')"
 SNOWFLAKE = "snowflake_nextval()"
 CACHED = "snowflake_nextval('cached')"
 DRAWS = {"segment_next": SEGMENT, "segment_nextval": SEQUENCE, "snowflake_nextval": SNOWFLAKE}
+# A function of one of the server's own extensions that does nothing. No other can cost less.
+FLOOR = {"any extension": "ssl_is_used()::int"}
 # Lets the clock catch up with the ticks that the last burst borrowed.
 REST = f"SELECT pg_sleep(extract(epoch FROM snowflake_timestamp({SNOWFLAKE}) - clock_timestamp()))"
 
 
 def create_generators(b: Bench) -> None:
     b.db.execute("SELECT segment_create('tag'), snowflake_create('cached', cached => true)")
-    b.db.execute("CREATE SEQUENCE plain")
+    b.db.execute("CREATE SEQUENCE plain; CREATE EXTENSION sslinfo")
 
 
 def bench_per_id(b: Bench) -> None:
@@ -64,12 +66,13 @@ def bench_per_transaction(b: Bench) -> None:
     b.db.execute("SET synchronous_commit = off")  # or nextval would flush every 33rd time
     timers = {
         name: b.statement(loop.format(count, draw), count)
-        for name, draw in (DRAWS | {"nextval": NEXTVAL}).items()
+        for name, draw in (DRAWS | FLOOR | {"nextval": NEXTVAL}).items()
     }
     costs = alternate(timers, rounds=41)
-    for name in DRAWS:
+    aims = {"segment_next": 0.9, "segment_nextval": 0.9, "snowflake_nextval": 0.95}
+    for name in DRAWS | FLOOR:
         label = f"one per transaction: {name} / nextval"
-        b.ratio(label, costs[name], costs["nextval"], cost=0.9 if "segment" in name else 0.95)
+        b.ratio(label, costs[name], costs["nextval"], cost=aims.get(name))
 
 
 def _first_statement(b: Bench, expression: str) -> float:
@@ -81,14 +84,14 @@ def _first_statement(b: Bench, expression: str) -> float:
 def bench_new_connection(b: Bench) -> None:
     """The first query of a connection, which loads the library unless it is preloaded."""
     create_generators(b)
-    rivals = dict.fromkeys(DRAWS, "nextval") | {"uuid_v7": "gen_random_uuid"}
-    calls = DRAWS | {"nextval": NEXTVAL, "uuid_v7": "uuid_v7()"}
+    rivals = dict.fromkeys(DRAWS | FLOOR, "nextval") | {"uuid_v7": "gen_random_uuid"}
+    calls = DRAWS | FLOOR | {"nextval": NEXTVAL, "uuid_v7": "uuid_v7()"}
     calls["gen_random_uuid"] = "gen_random_uuid()"
-    for label, libraries in (("preloaded", "pg_idgen"), ("new connection", "")):
+    for label, libraries in (("preloaded", "pg_idgen, sslinfo"), ("new connection", "")):
         b.server.configure({"shared_preload_libraries": libraries})
         b.server.restart()
         timers = {name: partial(_first_statement, b, call) for name, call in calls.items()}
         costs = alternate(timers, rounds=201)
         for ours, theirs in rivals.items():
-            aim = 2.0 if theirs == "nextval" else None
+            aim = 2.0 if ours in DRAWS else None
             b.ratio(f"{label}: {ours} / {theirs}", costs[ours], costs[theirs], "us", cost=aim)

@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 
+import psycopg
 import pytest
 
 from harness import raises_sqlstate, wait_until
@@ -152,6 +153,33 @@ def test_draws_wait_for_an_absent_standby(new_server):
         session.execute(f"SET synchronous_commit = {level}")
         for name, draw in DRAWS.items():
             assert session.value(f"SELECT {draw}") > drawn[name]
+
+
+@pytest.mark.parametrize("draw", ["segment_next('tag')", "snowflake_nextval('cached')"])
+def test_a_standby_named_between_two_transactions_is_waited_for(new_server, draw):
+    server = new_server()
+    server.execute(CREATE + "; SELECT segment_alter('tag', step => 1000, max_step => 1000)")
+    session = server.connect()
+    # The later draws find the counter unchanged, and go on from the last one's window.
+    before = [session.value(f"SELECT {draw}") for _ in range(3)]
+    server.configure({"synchronous_standby_names": "absent"})
+    session.execute("SET statement_timeout = '200ms'")
+
+    def is_held_up():
+        try:
+            before.append(session.value(f"SELECT {draw}"))
+        except psycopg.errors.QueryCanceled:
+            return True
+        assert len(before) < 80, "it would soon need another reservation"
+        return False
+
+    wait_until(is_held_up, "the checkpointer to publish the setting")
+    session.execute("BEGIN")
+    for _ in range(2):  # a cancelled wait leaves no window open
+        with raises_sqlstate("57014"), session.transaction():
+            session.execute(f"SELECT {draw}")
+    session.execute("SET synchronous_commit = local")
+    assert session.value(f"SELECT {draw}") > max(before)
 
 
 def test_a_counter_that_was_set_back_is_put_right_before_a_draw(new_server):

@@ -22,10 +22,17 @@ Id take_from_block(Tag& tag) {
 }
 
 SegmentClaim claim_ids(Tag& tag) {
+    if (const SegmentClaim& last = tag.last_claim; tag.is_last_claim_current) {
+        if (const Id id = last.window.take(tag.state->supply.cursor); id != kNoId) {
+            return {SegmentClaim::kClaimed, {id, id, last.ids.delta}, last.lsn, last.window};
+        }
+    }
     for (;;) {
         const SegmentClaim claim =
             with_buffer(tag, [](DoubleBuffer& buffer) { return buffer.claim(); });
         if (claim.status == SegmentClaim::kClaimed) {
+            tag.last_claim = claim;
+            tag.is_last_claim_current = tag.rules.cache == 1;
             return claim;
         }
         if (claim.status == SegmentClaim::kExhausted) {

@@ -64,6 +64,7 @@ void bind_tag(Tag& tag) {
         if (remainder != tag.rules.residue.remainder) {
             tag.rules.residue.remainder = remainder;
             tag.block = {};
+            tag.is_last_claim_current = false;
         }
     }
 }

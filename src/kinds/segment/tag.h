@@ -7,6 +7,7 @@ namespace idgen {
 
 struct Tag : Generator {
     SegmentWindow window;
+    SegmentClaim last_claim{};
 
     // With `cache`: IDs that this connection took and has not handed out yet.
     struct Block {

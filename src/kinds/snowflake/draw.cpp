@@ -70,6 +70,22 @@ void reserve(Snowflake& generator, Id needed, bool wait) {
     }
 }
 
+// Puts the next ID of the last claim's window in that claim, if the window still serves.
+bool claim_again(Snowflake& generator) {
+    SnowflakeClaim& claim = generator.last_claim;
+    const std::int64_t number = generator.rules.layout.decode(claim.id).node;
+    if (!generator.is_last_claim_current || number != node_lease().number) {
+        return false;
+    }
+    const Id id = claim.window.take(generator.state->supply.cursor, wall_clock());
+    if (id == kNoId || !note_node_time(number, claim.time)) {
+        return false;
+    }
+    claim.id = id;
+    claim.wants_mark = false;
+    return true;
+}
+
 SnowflakeClaim claim_id(Snowflake& generator) {
     SharedState& state = *generator.state;
     std::optional<Micros> waiting_since;
@@ -89,6 +105,8 @@ SnowflakeClaim claim_id(Snowflake& generator) {
                     // The fast path reads the wall clock.
                     claim.window.from += clock.jump;
                     claim.window.until += clock.jump;
+                    generator.last_claim = claim;
+                    generator.is_last_claim_current = clock.jump == 0;  // it may be accepted
                     return claim;
                 }
                 break;
@@ -129,9 +147,11 @@ void open_window(Snowflake& generator, SnowflakeWindow window) {
 
 // The first draw of a transaction, and the first of each tick.
 pg_noinline Id draw_slowly(Snowflake& generator) {
+    const bool is_first = !generator.is_bound();
     bind_to_draw(generator);
     Hold* hold = hold_bound(generator);
-    const SnowflakeClaim claim = claim_id(generator);
+    const SnowflakeClaim claim =
+        is_first && claim_again(generator) ? generator.last_claim : claim_id(generator);
     if (hold != nullptr) {
         hold->tighten(claim.id);
     }

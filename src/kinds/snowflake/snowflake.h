@@ -10,6 +10,7 @@ namespace idgen {
 struct Snowflake final : Generator {
     SnowflakeWindow window;
     CheapClock window_clock;  // against which the window is checked
+    SnowflakeClaim last_claim{};
     SnowflakeRules rules;
 
     void load(const Definition& definition) override;
