@@ -8,19 +8,19 @@ ROWS = 100_000
 ROUNDS = 21
 
 
-def create_tables(b: Bench, nextval: str = NEXTVAL) -> dict[str, str]:
+def create_tables(b: Bench, columns: str = "n int") -> dict[str, str]:
     """A table for each default, named after it. Returns each of ours with its rival."""
     uuid = "uuidv7" if b.major >= 18 else "gen_random_uuid"
     b.db.execute("SELECT segment_create('tag')")
     for table, kind, default in (
         ("segment_next", "bigint", "segment_next('tag')"),
-        ("nextval", "bigint", nextval),
+        ("nextval", "bigint", NEXTVAL),
         ("snowflake_nextval", "bigint", "snowflake_nextval()"),
         ("uuid_v7", "uuid", "uuid_v7()"),
         (uuid, "uuid", f"{uuid}()"),
         ("ulid", "ulid", "ulid()"),
     ):
-        b.db.execute(f"CREATE TABLE t_{table} (id {kind} PRIMARY KEY DEFAULT {default}, n int)")
+        b.db.execute(f"CREATE TABLE t_{table} (id {kind} PRIMARY KEY DEFAULT {default}, {columns})")
     return {
         "segment_next": "nextval",
         "snowflake_nextval": "nextval",
@@ -54,22 +54,26 @@ def bench_bulk(b: Bench) -> None:
             b.ratio(f"INSERT, {what}: {' / '.join(pair)}", ours, theirs, unit, cost=limit)
 
 
-def bench_copy(b: Bench) -> None:
-    # COPY batches rows only if nextval is the sole volatile default. This wrapper is nextval's own
-    # code under another name, so it loses the batching and adds no cost.
-    b.db.execute(
-        f"""CREATE FUNCTION wrapped(regclass) RETURNS bigint
-                AS 'nextval_oid' LANGUAGE internal VOLATILE STRICT;
-            CREATE TABLE t_batched (id bigint PRIMARY KEY DEFAULT {NEXTVAL}, n int)"""
-    )
-    rivals = create_tables(b, nextval="wrapped('yardstick')")
-    file = b.server.directory / "rows"
-    b.db.execute(f"COPY (SELECT generate_series(1, {ROWS})) TO '{file}'")
-    copy = f"COPY {{}} (n) FROM '{file}'"
-    names = [*names_in(rivals), "batched"]
-    runs = alternate({name: partial(_load, b, name, copy) for name in names}, ROUNDS)
-    times = {name: [run["time"] for run in runs[name]] for name in names}
-    for ours, theirs in rivals.items():
-        label = f"COPY: {ours} / {theirs.replace('nextval', 'wrapped nextval')}"
-        b.ratio(label, times[ours], times[theirs], cost=NOISE)
-    b.ratio("COPY: segment_next / nextval, which batches", times["segment_next"], times["batched"])
+def _copy(b: Bench, table: str, columns: str, values: str) -> None:
+    rivals = create_tables(b, columns)
+    rows, ids = b.server.directory / "rows", b.server.directory / "ids"
+    b.db.execute(f"COPY (SELECT {values} FROM generate_series(1, {ROWS}) n) TO '{rows}'")
+    given = ", ".join(column.split()[0] for column in columns.split(","))
+    copy = f"COPY {{}} ({given}) FROM '{rows}'"
+    loads = {name: partial(_load, b, name, copy) for name in names_in(rivals)}
+    recipe = f"""COPY (SELECT segment_batch('tag', {ROWS})) TO '{ids}';
+                 COPY {{}} FROM PROGRAM 'paste {ids} {rows}'"""
+    loads["IDs drawn first"] = partial(_load, b, "segment_next", recipe)
+    runs = alternate(loads, ROUNDS)
+    for what, unit in (("time", "ns"), ("WAL", "B")):
+        for pair in (rivals | {"IDs drawn first": "nextval"}).items():
+            ours, theirs = ([run[what] for run in runs[name]] for name in pair)
+            b.ratio(f"COPY, {table}, {what}: {' / '.join(pair)}", ours, theirs, unit, cost=NOISE)
+
+
+def bench_copy_narrow(b: Bench) -> None:
+    _copy(b, "narrow", "n int", "n")
+
+
+def bench_copy_wide(b: Bench) -> None:
+    _copy(b, "wide", "n int, at timestamptz, note text", "n, now(), repeat(md5(n::text), 4)")
