@@ -13,7 +13,7 @@ extern "C" {
 PG_MODULE_MAGIC;
 
 PGDLLEXPORT void _PG_init() {
-    // Checking a registry's address needs it, and an error at a reload would end the postmaster.
+    // Once in the postmaster is cheaper than in each connection that uses a hub.
     if (process_shared_preload_libraries_in_progress) {
         idgen::require_module(idgen::libpq_module);
     }

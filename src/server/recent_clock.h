@@ -10,10 +10,12 @@
 
 namespace idgen {
 
+// How far a reading can be behind the true time, within its millisecond.
+inline constexpr Micros kRecentClockLag = 20;
+
 #ifdef __x86_64__
 struct RecentReading {
-    static constexpr std::uint64_t kCycles = 16384;
-    static constexpr Micros kLongest = 20;  // that so many cycles can take, at 820 MHz
+    static constexpr std::uint64_t kCycles = 16384;  // within the lag, at 820 MHz or more
 
     std::uint64_t taken_at;
     std::uint64_t lasts;
@@ -29,7 +31,7 @@ inline Micros recent_wall_clock() {
     if (cycles - recent.taken_at >= recent.lasts) {
         const Micros now = wall_clock();
         // A reading must not outlast its millisecond.
-        const bool is_early = now % kMillisecond < kMillisecond - RecentReading::kLongest;
+        const bool is_early = now % kMillisecond < kMillisecond - kRecentClockLag;
         recent = {cycles, now >= 0 && is_early ? RecentReading::kCycles : 0, now};
     }
     return recent.time;

@@ -99,6 +99,17 @@ def test_a_step_in_the_middle_of_a_transaction_is_seen(server):
         session.value("SELECT snowflake_nextval('error')")
 
 
+def test_a_step_is_seen_while_one_connection_draws_far_ahead_of_the_clock(server):
+    server.execute("SELECT snowflake_advance('error', snowflake_max(now() + '1 hour', 'tagged'))")
+    session = server.connect()
+    for _ in range(5):
+        server.clock.step(600)
+        session.value("SELECT snowflake_nextval('error')")
+    server.clock.step(-600)
+    with raises_sqlstate("55000", "moved backwards"):
+        session.value("SELECT snowflake_nextval('error')")
+
+
 def test_restarts_borrowing_and_advances_are_no_rollback(server):
     # 256 IDs a second, so a short batch uses up max_drift.
     server.execute("SELECT snowflake_create('slow', 'time=41,sequence=8,tick=1s', 'error')")

@@ -79,6 +79,14 @@ def test_libpq_is_loaded_only_for_a_hub(new_server, hub):
     assert "libpq" in maps.read_text()
 
 
+def test_single_draws_collect_a_prefetched_range_before_they_need_it(db, hub):
+    add_source(db, hub)
+    add_tag(db, options="step => 10000, max_step => 10000, prefetch_at => 0.95")
+    draw(db, 9490)
+    wait_until(lambda: draw(db) and status(db, "next_first"), "the next range", timeout=30)
+    assert status(db, "stalls") == 0 and draw(db)[0] < 10000
+
+
 def test_the_hub_sets_the_residue_and_the_server_its_step(db, new_server):
     hub = new_server(tcp=True, extension=False)
     tag = "x'); -- 订单"

@@ -86,6 +86,14 @@ def test_no_id_of_a_tight_loop_has_an_earlier_millisecond_than_its_call(db, time
     assert db.value(query) == 0
 
 
+def test_no_id_has_an_earlier_tick_than_its_call_when_ticks_are_shorter(db):
+    layout = "default,tick=100us,epoch=2025-01-01"
+    db.execute("SELECT snowflake_create('fine', %s)", [layout])
+    calls = "SELECT clock_timestamp(), snowflake_nextval('fine') FROM generate_series(1, 300000)"
+    query = f"SELECT count(*) FROM ({calls}) calls (at, id) WHERE id < snowflake_min(at, %s)"
+    assert db.value(query, layout) == 0
+
+
 def test_a_full_counter_carries_while_the_clock_stands_still(new_server):
     server = new_server(fake_clock=True)
     session = server.connect()

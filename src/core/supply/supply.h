@@ -24,7 +24,7 @@ using Lsn = std::uint64_t;
 
 // An ID that can only rise.
 //
-// Every access is relaxed, on any processor. All that matters is the order of writes to this one
+// Every draw is relaxed, on any processor. All that matters is the order of writes to this one
 // word, on which all processors agree. It publishes no other memory: each caller learns that a
 // range is durable for itself, under the state lock.
 class RisingId {
@@ -47,8 +47,9 @@ class RisingId {
         return false;
     }
 
-    // For an ordinary sequence that its user has set back, and nothing else.
-    void set_back(Id value) { value_.store(value, std::memory_order_relaxed); }
+    // For an ordinary sequence that its user has set back, and nothing else. Whoever sees the value
+    // can also see that the sequence was written.
+    void set_back(Id value) { value_.store(value, std::memory_order_release); }
 
   private:
     std::atomic<Id> value_{kNoId};

@@ -21,9 +21,19 @@ Id take_from_block(Tag& tag) {
     return id;
 }
 
+// A setval() back takes the cursor below the window, where the sequence covers nothing. That may
+// have happened since the caller last looked, but then the page was written before the cursor was.
+inline Id take_from_sequence(Tag& tag, const SegmentWindow& window) {
+    const Id id = window.take(tag.state->supply.cursor);
+    std::atomic_thread_fence(std::memory_order_acquire);
+    return likely(tag.seen.is_unchanged()) ? id : kNoId;
+}
+
 SegmentClaim claim_ids(Tag& tag) {
     if (const SegmentClaim& last = tag.last_claim; tag.is_last_claim_current) {
-        if (const Id id = last.window.take(tag.state->supply.cursor); id != kNoId) {
+        const Id id = tag.is_users_sequence() ? take_from_sequence(tag, last.window)
+                                              : last.window.take(tag.state->supply.cursor);
+        if (id != kNoId) {
             return {SegmentClaim::kClaimed, {id, id, last.ids.delta}, last.lsn, last.window};
         }
     }
@@ -32,7 +42,7 @@ SegmentClaim claim_ids(Tag& tag) {
             with_buffer(tag, [](DoubleBuffer& buffer) { return buffer.claim(); });
         if (claim.status == SegmentClaim::kClaimed) {
             tag.last_claim = claim;
-            tag.is_last_claim_current = tag.rules.cache == 1;
+            tag.is_last_claim_current = tag.rules.cache == 1 && !claim.wants_next;
             return claim;
         }
         if (claim.status == SegmentClaim::kExhausted) {
@@ -97,7 +107,7 @@ inline Id draw(Generator& generator) {
 
 inline Id draw_from_sequence(SequenceTag& tag) {
     if (likely(tag.is_bound()) && likely(tag.seen.is_unchanged())) {
-        if (const Id id = tag.window.take(tag.state->supply.cursor); likely(id != kNoId)) {
+        if (const Id id = take_from_sequence(tag, tag.window); likely(id != kNoId)) {
             return id;
         }
     }

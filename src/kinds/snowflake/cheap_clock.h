@@ -7,13 +7,16 @@ namespace idgen {
 
 class CheapClock {
   public:
-    // The cheapest clock that, at `now`, can show that the time is before `deadline`.
-    static CheapClock for_deadline(Micros now, Micros deadline) {
+    // The cheapest clock that, at `now`, can show that the time is a tick or more before `end`.
+    static CheapClock for_window(Micros now, Micros end, Micros tick) {
+        const Micros deadline = end - tick;
         CheapClock clock;
         if (now - now % kSecond + kSecondsLag < deadline) {
             clock.lag_ = kSecondsLag;
         } else if (now + 2 * kCoarseLag < deadline) {  // or the lag would be most of the time left
             clock.lag_ = kCoarseLag;
+        } else if (end % kMillisecond != 0) {
+            clock.lag_ = kRecentClockLag;
         }
         return clock;
     }

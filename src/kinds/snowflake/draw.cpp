@@ -70,19 +70,22 @@ void reserve(Snowflake& generator, Id needed, bool wait) {
     }
 }
 
-// Puts the next ID of the last claim's window in that claim, if the window still serves.
+// Puts the next ID of the last claim's window in that claim. Only while the clock is in the same
+// tick, so that the policy still sees it move when IDs are far ahead of it.
 bool claim_again(Snowflake& generator) {
     SnowflakeClaim& claim = generator.last_claim;
     const std::int64_t number = generator.rules.layout.decode(claim.id).node;
     if (!generator.is_last_claim_current || number != node_lease().number) {
         return false;
     }
-    const Id id = claim.window.take(generator.state->supply.cursor, wall_clock());
+    const Micros now = wall_clock();
+    const Id id = now - generator.rules.layout.tick < claim.window.from
+                      ? claim.window.take(generator.state->supply.cursor, now)
+                      : kNoId;
     if (id == kNoId || !note_node_time(number, claim.time)) {
         return false;
     }
     claim.id = id;
-    claim.wants_mark = false;
     return true;
 }
 
@@ -106,7 +109,7 @@ SnowflakeClaim claim_id(Snowflake& generator) {
                     claim.window.from += clock.jump;
                     claim.window.until += clock.jump;
                     generator.last_claim = claim;
-                    generator.is_last_claim_current = clock.jump == 0;  // it may be accepted
+                    generator.is_last_claim_current = !claim.wants_mark;
                     return claim;
                 }
                 break;
@@ -138,8 +141,8 @@ SnowflakeClaim claim_id(Snowflake& generator) {
 // A window that stays open for long, as in a burst or a cached generator, is checked against a
 // clock that is cheaper to read. It closes early by as much as that clock can lag.
 void open_window(Snowflake& generator, SnowflakeWindow window) {
-    const Micros deadline = window.until - generator.rules.layout.tick;
-    generator.window_clock = CheapClock::for_deadline(window.from, deadline);
+    generator.window_clock =
+        CheapClock::for_window(window.from, window.until, generator.rules.layout.tick);
     window.from -= generator.window_clock.lag();
     window.until -= generator.window_clock.lag();
     generator.window = window;
