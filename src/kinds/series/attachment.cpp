@@ -61,14 +61,18 @@ AttachedColumn number_column(Relation table, AttrNumber position) {
 AttachedColumn scope_column(Relation table, AttrNumber position) {
     Form_pg_attribute column = column_at(table, position);
     const Oid type = getBaseType(column->atttypid);
-    const bool is_exact = is_text(type)
-                              ? get_collation_isdeterministic(column->attcollation)
-                              : is_integer(type) || type == UUIDOID || type_is_enum(type) ||
-                                    is_whole_numeric(column) || is_ulid(type);
+    if (type_is_enum(type)) {
+        refuse_column(table, column, ERRCODE_DATATYPE_MISMATCH,
+                      "Renaming a label of an enum would start its numbers again. Use a column of "
+                      "text or whole numbers as the scope.");
+    }
+    const bool is_exact = is_text(type) ? get_collation_isdeterministic(column->attcollation)
+                                        : is_integer(type) || type == UUIDOID ||
+                                              is_whole_numeric(column) || is_ulid(type);
     if (!is_exact) {
         refuse_column(table, column, ERRCODE_DATATYPE_MISMATCH,
-                      "A scope column must hold whole numbers, UUIDs, ULIDs, an enum, or text with "
-                      "a deterministic collation.");
+                      "A scope column must hold whole numbers, UUIDs, ULIDs, or text with a "
+                      "deterministic collation.");
     }
     return {position, type};
 }
