@@ -47,6 +47,14 @@ SELECT * FROM idgen.import_positions('[{"kind": "segment", "name": "busy", "past
     {"kind": "snowflake", "name": "plain", "past": "9", "layout": "twitter"}]');
 SELECT max_id < 2000000000 AS has_not_moved FROM idgen.segment_status WHERE biz_tag = 'busy';
 
+-- after a restore, a sequence that no default names is like any other until its first draw
+CREATE SEQUENCE "Restored" INCREMENT 5;
+CREATE SEQUENCE cycles CYCLE;
+SELECT * FROM idgen.import_positions('[{"kind": "sequence", "name": "public.\"Restored\"", "past": "501"},
+    {"kind": "sequence", "name": "public.cycles", "past": "501"}]');
+SELECT segment_nextval('"Restored"'), nextval('cycles');
+DROP SEQUENCE "Restored", cycles;
+
 -- a counter that somebody else has raised may have been restored
 SELECT nextval('idgen.seg_new') > 0 AS is_no_restore;
 SELECT count(*) FROM idgen.health;

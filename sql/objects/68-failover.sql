@@ -160,11 +160,19 @@ BEGIN
     END IF;
     -- The sort checks every position before any generator moves.
     FOR move IN
+        WITH targets AS (
+            SELECT g.kind, g.name, g.counter FROM idgen.generators g WHERE g.kind <> 'series'
+            -- A dump does not tell that segment_nextval has drawn from a sequence.
+            UNION
+            SELECT 'sequence', format('%I.%I', n.nspname, c.relname), c.oid::regclass
+            FROM pg_sequence s JOIN pg_class c ON c.oid = s.seqrelid
+            JOIN pg_namespace n ON n.oid = c.relnamespace
+            WHERE NOT s.seqcycle AND s.seqincrement > 0 AND s.seqmax >= 0
+              AND n.nspname <> 'idgen' AND c.relpersistence <> 't')
         SELECT e ->> 'kind' AS kind, e ->> 'name' AS name, g.counter,
                idgen_internal.checked_position(e, g.counter, d.layout) AS past
         FROM jsonb_array_elements(positions) e
-        LEFT JOIN idgen.generators g
-            ON (g.kind, g.name) = (e ->> 'kind', e ->> 'name') AND g.kind <> 'series'
+        LEFT JOIN targets g ON (g.kind, g.name) = (e ->> 'kind', e ->> 'name')
         LEFT JOIN idgen.snowflake_definitions d ON d.counter = g.counter
         ORDER BY 1, e ->> 'name' COLLATE "C", 4
     LOOP
