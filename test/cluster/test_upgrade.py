@@ -5,6 +5,7 @@ import functools
 import hashlib
 import itertools
 
+import psycopg
 import pytest
 
 import sample
@@ -208,6 +209,18 @@ def test_a_dump_with_grants_on_internals_restores_under_1_0_and_then_updates(sit
     target.execute(UPDATE)
     site.assert_kept(target)
     site.assert_works(target, is_restored=True)
+
+
+def test_a_view_on_an_internal_stops_the_update_and_is_named(site):
+    session = site.not_updated()
+    for query in ("TABLE idgen.filled_columns", "SELECT NULL::idgen.finding"):
+        session.execute(f"CREATE VIEW mine AS {query}")
+        with pytest.raises(psycopg.errors.DependentObjectsStillExist) as error:
+            session.execute(UPDATE)
+        assert "mine" in error.value.diag.message_detail
+        assert "run the update again" in error.value.diag.message_hint
+        session.execute("DROP VIEW mine")
+    session.execute(UPDATE)
 
 
 def test_the_library_has_every_symbol_that_1_0_names(site):
