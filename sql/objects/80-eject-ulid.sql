@@ -123,8 +123,11 @@ COMMENT ON FUNCTION idgen_internal.plan_attributes IS 'grants and comments of a 
 -- Definitions are printed, and later read, with the extension's schema on the path. So their
 -- operators and functions have no schema, and will mean those of uuid. Only built-in functions with
 -- exactly the declared types are called meanwhile, which no overload there can match better.
+-- The other settings print constants so that they read back the same, and ulid without quotes.
 CREATE OR REPLACE FUNCTION idgen_internal.printed(action text, object oid) RETURNS text
     LANGUAGE sql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, @extschema@, pg_temp
+    SET datestyle = iso SET intervalstyle = postgres SET extra_float_digits = 3
+    SET quote_all_identifiers = off
     RETURN idgen_internal.with_uuid(CASE action
         WHEN 'view' THEN rtrim(pg_get_viewdef(object), ';')
         WHEN 'index' THEN pg_get_indexdef(object)

@@ -150,6 +150,22 @@ def test_rights_to_functions_stay_whatever_the_default_privileges(db):
         db.execute("SELECT ulid_random()")
 
 
+def test_the_callers_settings_change_no_definition(db):
+    db.execute(
+        """CREATE VIEW v AS SELECT ulid_min('2026-01-01 UTC') AS id, NULL::ulid AS nothing,
+                                   '0.30000000000000004'::float8 AS share"""
+    )
+    query = "SELECT id::uuid, share FROM v"
+    before = db.row(query)
+    # This zone's abbreviation reads back as Israel's.
+    db.execute(
+        """SET datestyle = 'SQL, DMY'; SET timezone = 'Asia/Kolkata'; SET extra_float_digits = 0;
+           SET quote_all_identifiers = on;
+           SELECT idgen.eject(); RESET ALL; DROP EXTENSION pg_idgen"""
+    )
+    assert db.row(query) == before
+
+
 def test_a_failure_halfway_changes_nothing(server, db):
     db.execute(
         """SELECT segment_create('a');
