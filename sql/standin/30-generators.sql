@@ -55,7 +55,7 @@ CREATE FUNCTION idgen_standin.node_id() RETURNS bigint LANGUAGE sql STABLE PARAL
 CREATE FUNCTION idgen_standin.remainder(options jsonb) RETURNS bigint
     LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    RETURN CASE options ->> 'remainder' WHEN '-1' THEN idgen_standin.node_id()
+    RETURN CASE (options ->> 'remainder')::bigint WHEN -1 THEN idgen_standin.node_id()
                 ELSE coalesce((options ->> 'remainder')::bigint, 0) END;
 END $$;
 
@@ -70,6 +70,7 @@ DECLARE
     o record;
     l idgen_standin.layout;
     reached numeric;
+    first numeric := 1;
     next numeric;
     highest bigint;
     delta bigint := 1;
@@ -85,7 +86,7 @@ BEGIN
         max_step bigint, prefetch_at float8, cache bigint, source text, layout text,
         on_clock_rollback text, max_wait interval, max_drift interval, reserve_ahead interval,
         spread boolean, cached boolean, ring_size bigint, refill_below float8,
-        refresh_after interval);
+        refresh_after interval, failover_gap text);
     PERFORM idgen_standin.require(
                 holds IS NOT FALSE,
                 format('invalid %s for "%s": %s', option, name, options ->> option))
@@ -94,6 +95,11 @@ BEGIN
                  ('remainder', o.remainder BETWEEN -1 AND coalesce(o.delta, 1) - 1),
                  ('max_step', o.max_step > 0), ('prefetch_at', o.prefetch_at BETWEEN 0 AND 1),
                  ('ring_size', o.ring_size > 0), ('refill_below', o.refill_below BETWEEN 0 AND 1),
+                 ('max_wait', o.max_wait >= '0'), ('max_drift', o.max_drift >= '0'),
+                 ('reserve_ahead', o.reserve_ahead >= '0'),
+                 ('refresh_after', o.refresh_after >= '0'),
+                 ('failover_gap', CASE kind WHEN 'segment' THEN o.failover_gap::bigint >= 0
+                                            ELSE o.failover_gap::interval >= '0' END),
                  ('on_clock_rollback',
                   lower(btrim(o.on_clock_rollback)) IN ('offset', 'wait', 'tag', 'error'))
          ) checks (option, holds);
@@ -103,9 +109,11 @@ BEGIN
     ELSIF kind = 'segment' THEN
         delta := coalesce(o.delta, 1);
         highest := coalesce(o.max_value, 9223372036854775807);
-        reached := greatest(reached, past, coalesce(o.start, 1) - 1);
-        next := reached + 1 + mod(
-            mod(coalesce(idgen_standin.remainder(options), 0) - reached - 1, delta) + delta, delta);
+        first := coalesce(o.start, 1);
+        reached := greatest(reached, past, first - 1);
+        first := first + mod(
+            mod(coalesce(idgen_standin.remainder(options), 0) - first, delta) + delta, delta);
+        next := reached + 1 + mod(mod(first - reached - 1, delta) + delta, delta);
     ELSE
         l := idgen_standin.parse(coalesce(o.layout, 'default'));
         PERFORM idgen_standin.require(
@@ -121,8 +129,9 @@ BEGIN
                        (SELECT nspowner::regrole FROM pg_namespace
                         WHERE nspname = 'idgen_standin'));
     END IF;
-    EXECUTE format('ALTER SEQUENCE %s INCREMENT %s MINVALUE -1 MAXVALUE %s START 0 RESTART %s',
-                   counter, delta, greatest(highest, reached),
+    -- A counter from a dump without data begins at START.
+    EXECUTE format('ALTER SEQUENCE %s INCREMENT %s MINVALUE -1 MAXVALUE %s START %s RESTART %s',
+                   counter, delta, greatest(highest, reached), least(first, highest),
                    CASE WHEN next > highest THEN 0 ELSE next END);
     IF next > highest THEN
         PERFORM setval(counter, greatest(highest, reached)::bigint);

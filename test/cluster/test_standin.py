@@ -60,6 +60,9 @@ MORE_CASES = r"""
     SELECT segment_set('a', 'start', '5');
     SELECT segment_set('a', 'colour', '5');
     SELECT segment_set('a', 'step', 'many');
+    SELECT segment_set('a', 'failover_gap', '1 s');
+    SELECT segment_set('a', 'failover_gap', '-1');
+    SELECT segment_set('a', 'failover_gap', '5000');
     SELECT segment_batch('a', -1);
     SELECT segment_grant('a', 'nobody');
     SELECT snowflake_create('s', 'sonyflake');
@@ -71,6 +74,9 @@ MORE_CASES = r"""
     SELECT snowflake_nextval('s') > snowflake_max('2100-01-01', 'sonyflake');
     SELECT snowflake_alter('s', on_clock_rollback => 'panic');
     SELECT snowflake_set('s', 'spread', 'false');
+    SELECT snowflake_set('s', 'failover_gap', 'long');
+    SELECT snowflake_set('s', 'failover_gap', '1 min');
+    SELECT snowflake_alter('s', max_wait => '-1 s');
     SELECT snowflake_create('u', 'node=10,time=41,sequence=12');
     SELECT snowflake_drop('default');
     SELECT snowflake_drop('s');
@@ -157,9 +163,22 @@ def test_a_copy_with_another_node_number_does_not_repeat_ids(server):
         db.execute("SELECT segment_next('a')")
     db.execute("SELECT segment_alter('a')")
     assert db.value("SELECT segment_next('a')") == 5
+    db.execute("SELECT segment_set('a', 'remainder', ' -1')")
+    assert db.value("SELECT segment_next('a')") == 8
     assert db.value("SELECT node FROM snowflake_decode(snowflake_nextval())") == 2
     with raises_sqlstate("0A000", "source"):
         db.execute("SELECT segment_create('b', source => 'redis')")
+
+
+def test_tags_from_a_dump_without_data_begin_at_their_start(server, either):
+    either.execute(
+        """SELECT segment_create('a');
+           SELECT segment_create('b', start => 95, delta => 10, remainder => 3);
+           SELECT segment_next('a'), segment_next('b')"""
+    )
+    copy = owned_database(server, "copy", "nothing")
+    server.psql(server.pg_dump("--schema-only", "shop"), "-d", "copy")
+    assert copy.row("SELECT segment_next('a'), segment_next('b')") == (1, 103)
 
 
 def test_a_counter_whose_options_are_out_of_sight_does_not_start_again(server):
