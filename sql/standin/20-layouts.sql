@@ -24,7 +24,12 @@ CREATE FUNCTION idgen_standin.parse(layout text) RETURNS idgen_standin.layout
 DECLARE
     keys CONSTANT text[] := '{rollbacks,time,datacenter,node,worker,sequence,tick,epoch}';
     problem CONSTANT text := format('invalid Snowflake layout: "%s"', left(layout, 128));
-    items text[] := regexp_split_to_array(btrim(lower(layout COLLATE "C"), E' \t\r\n'), '\s*,\s*');
+    -- Year, month, day, hour, minute, second, and the zone's sign, hours and minutes.
+    instant CONSTANT text := '^(\d{4})-(\d\d?)-(\d\d?)'
+        '(?:[t \t][ \t]*(\d\d?):(\d\d?)(?::(\d\d?(?:[.]\d{1,6}0*)?))?)?'
+        '\s*(?:z|utc|gmt|([-+])(\d\d?)(?::?(\d\d?))?)?$';
+    items text[] := regexp_split_to_array(btrim(lower(layout COLLATE "C"), E' \t\r\n\f\013'),
+                                          '\s*,\s*');
     preset text[] := string_to_array(CASE items[1]
         WHEN 'default' THEN 'time=41,datacenter=5,worker=5,sequence=12'
         WHEN 'twitter' THEN 'time=41,datacenter=5,worker=5,sequence=12,epoch=1288834974657'
@@ -45,6 +50,7 @@ DECLARE
     epoch numeric := 1577836800000000;
     total int := 0;
     item text[];
+    part numeric[];
     key int;
 BEGIN
     items := array_remove(CASE WHEN preset IS NULL THEN items ELSE preset || items[2:] END, '');
@@ -52,19 +58,28 @@ BEGIN
         item := regexp_match(items[i], '^(\w+)\s*=\s*(.+)$');
         key := array_position(keys, item[1]);
         PERFORM idgen_standin.require(key <> ALL (given) AND item[2] ~ CASE
-            WHEN key < 7 THEN '^[0-9]{1,2}$'
-            WHEN key = 7 THEN '^[0-9]{1,12}\s*(us|ms|s|min)$'
-            WHEN key = 8 THEN '^([0-9]{1,15}|[0-9]{4}-[0-9]{2}-[0-9]{2}([t ][-+:.z0-9 ]+)?)$'
+            WHEN key < 7 THEN '^0*[0-9]{1,2}$'
+            WHEN key = 7 THEN '^0*[0-9]{1,12}\s*([um]?s(ec)?|(micro|milli)?seconds?|min(ute)?s?)$'
+            WHEN key = 8 THEN '^(0+|[0-9]{12,13})$|' || instant
             END, problem);
         IF i > coalesce(cardinality(preset), 0) THEN
             given := given || key;
         END IF;
         IF key = 7 THEN
-            tick := substring(item[2], '[0-9]+')::numeric * CASE substring(item[2], '[a-z]+')
-                WHEN 'us' THEN 1 WHEN 'ms' THEN 1e3 WHEN 's' THEN 1e6 ELSE 6e7 END;
+            tick := substring(item[2], '[0-9]+')::numeric * CASE
+                WHEN item[2] ~ 'us|micro' THEN 1 WHEN item[2] ~ 'ms|milli' THEN 1e3
+                WHEN item[2] ~ 'min' THEN 6e7 ELSE 1e6 END;
+        ELSIF key = 8 AND item[2] ~ '^[0-9]+$' THEN
+            epoch := item[2]::numeric * 1000;
         ELSIF key = 8 THEN
-            epoch := CASE WHEN item[2] ~ '^[0-9]+$' THEN item[2]::numeric * 1000
-                          ELSE idgen_standin.microseconds(item[2]::timestamptz) END;
+            part := array_replace(array_replace(array_replace(
+                regexp_match(item[2], instant), '+', '1'), '-', '-1'), NULL, '0');
+            PERFORM idgen_standin.require(
+                part[4] < 24 AND part[8] < 16 AND greatest(part[5], part[6], part[9]) < 60,
+                problem);
+            epoch := idgen_standin.microseconds(make_date(part[1]::int, part[2]::int, part[3]::int))
+                + ((part[4] - part[7] * part[8]) * 3600 + (part[5] - part[7] * part[9]) * 60
+                   + part[6]) * 1000000;
         ELSE
             -- One way to write the node takes the place of the other.
             IF key = 4 THEN

@@ -26,6 +26,14 @@ MORE_CASES = r"""
     FROM unnest(ARRAY['leaf,datacenter=3,worker=7', 'default, NODE = 9,rollbacks=1', 'sonyflake',
                       'js,tick=1 min,epoch=2001-02-03T04:05:06+07:00', 'discord,', 'tagged',
                       'time=41,sequence=12,node=10,epoch=2023-01-01', 'twitter,worker=0']) layout;
+    SELECT item, snowflake_timestamp(987654321, 'js,' || item)
+    FROM unnest(ARRAY['epoch=2020-01-02 03:04 UTC', 'epoch=2020-1-2Z', 'epoch=2020-01-02 gmt',
+                      'epoch=2020-01-02T 3:4:5.678 -0330', 'epoch=2020-01-02+130', 'epoch=0',
+                      'tick=1 sec', 'tick=2 Minutes', 'tick=3mins', 'tick=5 usec', 'time=041',
+                      'tick=10 milliseconds', 'tick=7 microseconds', 'tick=2 seconds']) item;
+    SELECT snowflake_create('seconds', 'js,epoch=1577836800');
+    SELECT snowflake_min(now(), 'js,epoch=2020-01-01 24:00');
+    SELECT snowflake_min(now(), 'js,epoch=2020-01-01 10:00:00.1234567');
     SELECT snowflake_min(now(), 'leaf,time=40,time=39');
     SELECT snowflake_min(now(), 'leaf,node=4,worker=4');
     SELECT ulid_min('2026-01-01')::uuid, ulid_max('2026-01-01')::uuid,
