@@ -52,6 +52,12 @@ CREATE OR REPLACE FUNCTION idgen_internal.eject_obstacles() RETURNS SETOF text
       AND NOT EXISTS (SELECT FROM pg_depend
                       WHERE (classid, objid, deptype) = (p.tableoid, p.oid, 'e'))
     UNION
+    SELECT format('function %s is in the library of pg_idgen', p.oid::regprocedure)
+    FROM pg_proc p
+    WHERE probin ~ '(^|/)pg_idgen([.]\w+)?$'
+      AND NOT EXISTS (SELECT FROM pg_depend
+                      WHERE (classid, objid, deptype) = (p.tableoid, p.oid, 'e'))
+    UNION
     SELECT format('%s has a source', idgen_internal.describe('segment', biz_tag))
     FROM idgen.segment_definitions WHERE source IS NOT NULL
     UNION

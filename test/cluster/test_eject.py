@@ -137,6 +137,16 @@ def test_what_has_no_equivalent_is_listed(server, db):
             assert name in refusal.value.diag.message_detail
 
 
+def test_another_name_for_a_function_of_the_library_is_refused(db):
+    db.execute(
+        """CREATE FUNCTION mine(text) RETURNS bigint
+           AS '$libdir/pg_idgen', 'segment_next' LANGUAGE c STRICT"""
+    )
+    with pytest.raises(psycopg.errors.FeatureNotSupported) as error:
+        db.execute("SELECT idgen.eject()")
+    assert "mine(text)" in error.value.diag.message_detail
+
+
 def test_rights_to_functions_stay_whatever_the_default_privileges(db):
     db.execute(
         """CREATE ROLE clerk;
