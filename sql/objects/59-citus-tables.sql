@@ -86,6 +86,38 @@ CREATE OR REPLACE FUNCTION idgen_internal.highest_own_id(kind text, relation reg
 COMMENT ON FUNCTION idgen_internal.highest_own_id IS
     'the highest value in a table that this node''s generator could ever give';
 
+-- Each worker draws from its own copy of a bigint sequence. It is asked through another connection,
+-- which would wait for ever for a lock of the caller's transaction.
+CREATE OR REPLACE FUNCTION idgen_internal.highest_on_workers(relation regclass, sequence regclass)
+    RETURNS bigint
+    LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    answer record;
+    highest bigint;
+BEGIN
+    IF NOT idgen_internal.is_citus_table(relation)
+       OR (SELECT seqtypid FROM pg_sequence WHERE seqrelid = sequence) <> 'int8'::regtype THEN
+        RETURN NULL;
+    END IF;
+    FOR answer IN SELECT * FROM run_command_on_workers(format(
+        'SELECT pg_catalog.pg_sequence_last_value(pg_catalog.to_regclass(%L)) '
+        'FROM pg_catalog.set_config(''lock_timeout'', ''5 s'', true)', sequence))
+    LOOP
+        IF NOT answer.success THEN
+            RAISE object_not_in_prerequisite_state USING
+                MESSAGE = format('could not read sequence %s on worker %s:%s',
+                                 sequence, answer.nodename, answer.nodeport),
+                DETAIL = answer.result,
+                HINT = 'If this transaction has altered the sequence or its owner, commit first.';
+        END IF;
+        highest := greatest(highest, nullif(answer.result, '')::bigint);
+    END LOOP;
+    RETURN highest;
+END
+$$;
+COMMENT ON FUNCTION idgen_internal.highest_on_workers IS
+    'the highest value that a table''s sequence has given on any Citus worker';
+
 -- Citus cannot change the type of a column that uses or owns a sequence, nor disown a sequence.
 CREATE OR REPLACE FUNCTION idgen_internal.plan_citus_widening(target pg_attribute)
     RETURNS SETOF text LANGUAGE sql STABLE PARALLEL SAFE

@@ -120,6 +120,7 @@ BEGIN
     -- skip that it has yet to make.
     past := greatest(
         0, idgen_internal.highest_in_column(target, kind),
+        idgen_internal.highest_on_workers(target.attrelid::regclass, sequence),
         CASE WHEN options.seqincrement < 0 THEN greatest(options.seqstart, state.last_value)
              ELSE state.last_value - (NOT state.is_called)::int END,
         (SELECT f.past FROM idgen_internal.failover_state(

@@ -372,6 +372,15 @@ def test_convert_column(cluster, db, kind, column, generator):
     assert_unique(ids)
 
 
+def test_a_conversion_passes_what_a_worker_gave_to_deleted_rows(cluster, db):
+    db.execute("CREATE TABLE purged (k int, id bigserial)")
+    db.execute("SELECT create_distributed_table('purged', 'k')")
+    cluster.workers[0].execute("INSERT INTO purged (k) VALUES (1), (2), (3)")
+    db.execute("DELETE FROM purged WHERE k > 1")
+    db.execute("SELECT idgen.convert_column('purged', 'id', 'segment')")
+    assert db.value("INSERT INTO purged (k) VALUES (4) RETURNING id") == (1 << 48) + 4
+
+
 def test_an_identity_is_refused(db):
     db.execute("CREATE TABLE identified (k int, id bigint GENERATED ALWAYS AS IDENTITY)")
     db.execute("SELECT create_distributed_table('identified', 'k')")
