@@ -63,7 +63,7 @@ def main() -> None:
     if not charts:
         raise Failure("No server to measure; select one with PG or PG_CONFIG.")
     print(f"\n{verdicts.count(True)} targets met, {verdicts.count(False)} missed")
-    if not words:
+    if len(charts) > 1 and all(charts.values()):
         CHART.write_text(draw(charts))
         print(f"Drew {CHART}")
 

@@ -302,7 +302,7 @@ def changed_scripts(directory):
 def test_released_scripts_are_unchanged(installation, tmp_path):
     scripts = installation.directory("sharedir") / "extension"
     assert changed_scripts(scripts) == []
-    for script in scripts.glob("pg_idgen--*.sql"):
+    for script in scripts.glob("pg_idgen*.sql"):
         (tmp_path / script.name).write_bytes(script.read_bytes())
     with open(tmp_path / "pg_idgen--1.0.sql", "a") as file:
         file.write("\n")
