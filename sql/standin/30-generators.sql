@@ -49,8 +49,19 @@ BEGIN
     RETURN options;
 END $$;
 
-CREATE FUNCTION idgen_standin.node_id() RETURNS bigint LANGUAGE sql STABLE PARALLEL SAFE
-    RETURN nullif(nullif(btrim(current_setting('idgen.node_id', true)), ''), '-1')::bigint;
+CREATE FUNCTION idgen_standin.node_id() RETURNS bigint
+    LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    setting text := nullif(btrim(current_setting('idgen.node_id', true)), '');
+BEGIN
+    IF starts_with(setting, '0') AND setting::bigint > 7 THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('idgen.node_id "%s" is ambiguous', setting),
+            DETAIL = 'Once the extension is loaded, the server reads a leading zero as octal.',
+            HINT = 'Write it without the zero.';
+    END IF;
+    RETURN nullif(setting::bigint, -1);
+END $$;
 
 CREATE FUNCTION idgen_standin.remainder(options jsonb) RETURNS bigint
     LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$

@@ -178,6 +178,16 @@ def test_a_copy_with_another_node_number_does_not_repeat_ids(server):
         db.execute("SELECT segment_create('b', source => 'redis')")
 
 
+def test_a_node_number_that_the_extension_would_read_as_octal_is_refused(server):
+    db = owned_database(server, "shop", "standin")
+    node = "SELECT node FROM snowflake_decode(snowflake_nextval())"
+    db.execute("SET idgen.node_id = '007'")
+    assert db.value(node) == 7
+    db.execute("SET idgen.node_id = '010'")
+    with raises_sqlstate("22023", "ambiguous"):
+        db.execute(node)
+
+
 def test_tags_from_a_dump_without_data_begin_at_their_start(server, either):
     either.execute(
         """SELECT segment_create('a');
