@@ -177,7 +177,7 @@ def test_rails(project):
 
     # Why the recipe has the Snowflake key keep its sequence.
     db.execute("DROP SEQUENCE events_id_seq")
-    with pytest.raises(system.Failure, match='"events" is not a sequence'):
+    with pytest.raises(system.Failure, match='PG::WrongObjectType: .*"events"'):
         project.shell("bin/rails db:fixtures:load")
 
     # Why it does without schema.rb.
