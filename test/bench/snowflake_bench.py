@@ -18,7 +18,8 @@ def bench_cached(b: Bench) -> None:
 
 def bench_ceiling(b: Bench) -> None:
     timer = b.calls("snowflake_nextval()", 8_000_000)
-    timer()  # uses up max_drift
+    # One long statement uses up max_drift, also on a machine that barely outruns the layout.
+    b.calls("snowflake_nextval()", 60_000_000)()
     per_millisecond = 1e6 / statistics.median(timer() for _ in range(3))
     label = "share of 4,096 IDs per millisecond, with max_drift used up"
     b.report(label, per_millisecond / 4096 * 100, "%", at_least=95)

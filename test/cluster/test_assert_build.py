@@ -24,9 +24,10 @@ IDGEN_FUNCTION(planted_overflow) {
 
 
 def test_every_library_is_instrumented(installation):
-    libraries = list(installation.directory("pkglibdir").glob("pg_idgen*"))
-    assert libraries
-    assert [one.name for one in libraries if b"__ubsan_handle_" not in one.read_bytes()] == []
+    libraries = installation.directory("pkglibdir").glob("pg_idgen*")
+    plain = [one.name for one in libraries if b"__ubsan_handle_" not in one.read_bytes()]
+    # That one is a table of libpq's functions, with no operation to check.
+    assert plain == ["pg_idgen_hub.so"]
 
 
 @pytest.mark.parametrize(
