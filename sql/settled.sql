@@ -39,6 +39,17 @@ ALTER SEQUENCE idgen.seg_t CACHE 1;
 SELECT segment_settled('t');
 ROLLBACK;
 
+-- a new generator of the same name has a bound of its own
+BEGIN ISOLATION LEVEL REPEATABLE READ;
+SELECT segment_settled('t');
+SELECT segment_drop('t', force => true);
+SAVEPOINT s;
+SELECT segment_settled('t');
+ROLLBACK TO s;
+SELECT segment_create('t');
+SELECT segment_settled('t') < segment_next('t') AS is_below_its_first_id;
+ROLLBACK;
+
 -- refusals
 SELECT segment_settled('missing');
 SELECT snowflake_settled('t');

@@ -23,6 +23,7 @@ struct SettledAnswer {
     struct Question {
         std::uint64_t transaction = 0;
         Oid user = InvalidOid;
+        Oid counter = InvalidOid;  // a name can be dropped and used again
         TransactionId xmax = InvalidTransactionId;
         uint32 running = 0;
 

@@ -112,7 +112,8 @@ Datum settled_id(Kind kind, FunctionCallInfo fcinfo, void (*require_order)(const
     Generator& generator = call_generator(kind, fcinfo);
     Snapshot snapshot = GetActiveSnapshot();
     // With the same xmax, a later snapshot can only have fewer running transactions.
-    const SettledAnswer::Question question{transaction_number(), GetUserId(), snapshot->xmax,
+    const SettledAnswer::Question question{transaction_number(), GetUserId(),
+                                           find_counter(generator.object), snapshot->xmax,
                                            snapshot->xcnt};
     for (const SettledAnswer& answer : generator.settled) {
         if (answer.question == question) {
