@@ -53,7 +53,11 @@ CREATE SEQUENCE cycles CYCLE;
 SELECT * FROM idgen.import_positions('[{"kind": "sequence", "name": "public.\"Restored\"", "past": "501"},
     {"kind": "sequence", "name": "public.cycles", "past": "501"}]');
 SELECT segment_nextval('"Restored"'), nextval('cycles');
-DROP SEQUENCE "Restored", cycles;
+CREATE SEQUENCE negative MINVALUE -5;
+SELECT * FROM idgen.import_positions('[{"kind": "segment", "name": "busy", "past": "2000000000"},
+    {"kind": "sequence", "name": "public.negative", "past": "501"}]');
+SELECT max_id < 2000000000 AS has_not_moved FROM idgen.segment_status WHERE biz_tag = 'busy';
+DROP SEQUENCE "Restored", cycles, negative;
 
 -- a counter that somebody else has raised may have been restored
 SELECT nextval('idgen.seg_new') > 0 AS is_no_restore;

@@ -125,7 +125,7 @@ COMMENT ON FUNCTION idgen_internal.same_layout IS 'do two texts spell one Snowfl
 
 CREATE OR REPLACE FUNCTION idgen_internal.checked_position(
     entry jsonb, counter regclass, layout text) RETURNS bigint
-    LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF (entry ->> 'past' ~ '^-?[0-9]{1,19}$' AND entry ->> 'kind' <> ''
         AND entry ->> 'name' <> '') IS NOT TRUE THEN
@@ -139,6 +139,9 @@ BEGIN
             DETAIL = format('It is "%s", and the position''s is "%s".', layout, entry ->> 'layout');
     END IF;
     PERFORM idgen_internal.require_to_advance(entry ->> 'kind', entry ->> 'name', counter);
+    IF entry ->> 'kind' = 'sequence' THEN
+        PERFORM idgen_internal.require_drawable(counter);
+    END IF;
     RETURN entry ->> 'past';
 END
 $$;
