@@ -32,6 +32,13 @@ bool has_workers() {
     return local_group() && !first_row("SELECT 1 FROM pg_dist_node WHERE groupid <> 0").empty();
 }
 
+bool is_worker_without_metadata() {
+    // Citus names its connections "citus_internal gpid=1", or the like.
+    const std::string_view client = application_name;
+    return client.starts_with("citus_") && client.find(" gpid=") != std::string_view::npos &&
+           local_group() == 0 && first_row("SELECT 1 FROM pg_dist_node").empty();
+}
+
 bool is_citus_table(Oid table) {
     return local_group() &&
            !first_row(

@@ -21,6 +21,10 @@ bool is_distributed();
 
 bool has_workers();
 
+// Such a worker believes that it is the coordinator, of group 0. We can tell only in a connection
+// that Citus has made.
+bool is_worker_without_metadata();
+
 // A distributed or reference table, whose rows are in shards.
 bool is_citus_table(Oid table);
 

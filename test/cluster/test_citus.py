@@ -91,6 +91,25 @@ def test_health_reports_two_nodes_with_one_number(cluster, db):
     ]
 
 
+def test_a_worker_without_metadata_does_not_draw_as_the_coordinator(installation):
+    with new_cluster(installation) as cluster:
+        db, worker = cluster.coordinator, cluster.workers[0]
+        db.execute("""
+            CREATE TABLE flakes (k int, id bigint DEFAULT snowflake_nextval());
+            SELECT create_distributed_table('flakes', 'k');
+            INSERT INTO flakes (k) SELECT generate_series(1, 1000)""")
+        db.execute("SELECT stop_metadata_sync_to_node(%s, %s)", HOST, worker.port)
+        on_workers = "INSERT INTO flakes SELECT k, snowflake_nextval() FROM flakes"
+        with raises_sqlstate("55000", "this Citus worker has no node number"):
+            db.execute(on_workers)
+        assert [row[:2] for row in db.rows(HEALTH)] == [("error", "node number 0")]
+
+        worker.configure({"idgen.node_id": 9})
+        db.execute(on_workers)
+        assert db.column("SELECT DISTINCT (snowflake_decode(id)).node FROM flakes ORDER BY 1") == [
+            0, 2, 9]
+
+
 def test_the_manuals_example(cluster, db):
     cluster.coordinator.psql(manual.snippet("citus-example"))
     assert db.row("SELECT count(*), count(DISTINCT id) FROM orders") == (2000, 2000)
