@@ -3,22 +3,31 @@
 #include "server/roles.h"
 
 namespace idgen::citus {
+namespace {
 
-std::optional<std::int32_t> local_group() {
-    const Oid relation = get_relname_relid("pg_dist_local_group", PG_CATALOG_NAMESPACE);
+// Of the integers in the first column of a catalog of Citus. Nothing if it is missing or empty.
+std::optional<std::int32_t> highest_in(const char* catalog, Snapshot snapshot) {
+    const Oid relation = get_relname_relid(catalog, PG_CATALOG_NAMESPACE);
     Relation table = OidIsValid(relation) ? try_table_open(relation, AccessShareLock) : nullptr;
     if (table == nullptr) {
         return std::nullopt;
     }
-    std::optional<std::int32_t> group;
-    SysScanDesc scan = systable_beginscan(table, InvalidOid, false, nullptr, 0, nullptr);
-    if (HeapTuple row = systable_getnext(scan)) {
+    std::optional<std::int32_t> highest;
+    SysScanDesc scan = systable_beginscan(table, InvalidOid, false, snapshot, 0, nullptr);
+    while (HeapTuple row = systable_getnext(scan)) {
         bool is_null = false;
-        group = DatumGetInt32(heap_getattr(row, 1, RelationGetDescr(table), &is_null));
+        const Datum value = heap_getattr(row, 1, RelationGetDescr(table), &is_null);
+        highest = std::max(highest, std::optional(DatumGetInt32(value)));
     }
     systable_endscan(scan);
     table_close(table, AccessShareLock);
-    return group;
+    return highest;
+}
+
+}  // namespace
+
+std::optional<std::int32_t> local_group() {
+    return highest_in("pg_dist_local_group", nullptr);
 }
 
 bool is_distributed() {
@@ -35,8 +44,14 @@ bool has_workers() {
 bool is_worker_without_metadata() {
     // Citus names its connections "citus_internal gpid=1", or the like.
     const std::string_view client = application_name;
-    return client.starts_with("citus_") && client.find(" gpid=") != std::string_view::npos &&
-           local_group() == 0 && first_row("SELECT 1 FROM pg_dist_node").empty();
+    if (!client.starts_with("citus_") || client.find(" gpid=") == std::string_view::npos) {
+        return false;
+    }
+    // Uncommitted rows count. A lone coordinator lists itself in the transaction that distributes
+    // its first table, and a worker may be receiving its group and the nodes right now.
+    SnapshotData dirty;
+    InitDirtySnapshot(dirty);
+    return highest_in("pg_dist_local_group", &dirty) != 0 || !highest_in("pg_dist_node", &dirty);
 }
 
 bool is_citus_table(Oid table) {

@@ -21,8 +21,8 @@ bool is_distributed();
 
 bool has_workers();
 
-// Such a worker believes that it is the coordinator, of group 0. We can tell only in a connection
-// that Citus has made.
+// For a server of group 0, which such a worker believes itself to be. We can tell only in a
+// connection that Citus has made.
 bool is_worker_without_metadata();
 
 // A distributed or reference table, whose rows are in shards.

@@ -18,13 +18,14 @@ std::int64_t default_node_id() {
     static std::int64_t number = 0;
     if (epoch != binding_epoch) {
         const std::uint64_t before = binding_epoch;
-        if (citus::is_worker_without_metadata()) {
+        const std::optional<std::int32_t> group = citus::local_group();
+        if (group == 0 && citus::is_worker_without_metadata()) {
             ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
                     errmsg("this Citus worker has no node number"),
                     errdetail("Without metadata, it would take the coordinator's."),
                     errhint("Call start_metadata_sync_to_node(), or set idgen.node_id on it."));
         }
-        number = citus::local_group().value_or(0);
+        number = group.value_or(0);
         epoch = before;
     }
     return number;

@@ -4,7 +4,7 @@ import pytest
 
 import harness
 from harness import manual, raises_sqlstate
-from harness.citus import HOST, Cluster
+from harness.citus import HOST, SETTINGS, Cluster
 from lost_wal import cut_off
 
 # One process runs them all, so that they share a cluster.
@@ -104,10 +104,30 @@ def test_a_worker_without_metadata_does_not_draw_as_the_coordinator(installation
             db.execute(on_workers)
         assert [row[:2] for row in db.rows(HEALTH)] == [("error", "node number 0")]
 
+        with db.connect() as syncing:
+            syncing.execute("BEGIN")
+            syncing.execute("SELECT start_metadata_sync_to_node(%s, %s)", (HOST, worker.port))
+            with worker.connect(application_name="citus_internal gpid=10000000001") as sent:
+                with raises_sqlstate("55000", "this Citus worker has no node number"):
+                    sent.value("SELECT snowflake_nextval()")
+            syncing.execute("ROLLBACK")
+
         worker.configure({"idgen.node_id": 9})
         db.execute(on_workers)
         assert db.column("SELECT DISTINCT (snowflake_decode(id)).node FROM flakes ORDER BY 1") == [
             0, 2, 9]
+
+
+def test_a_lone_coordinator_draws_in_the_transaction_of_its_first_table(cluster):
+    with harness.Server(cluster.installation, SETTINGS, tcp=True) as server:
+        server.execute("CREATE EXTENSION citus; CREATE EXTENSION pg_idgen")
+        server.execute("""
+            SET citus.enable_local_execution = off;  -- so that it connects to itself
+            CREATE TABLE flakes (k int, id bigint DEFAULT snowflake_nextval());
+            SELECT create_distributed_table('flakes', 'k');
+            INSERT INTO flakes (k) SELECT generate_series(1, 100);
+            INSERT INTO flakes SELECT k, snowflake_nextval() FROM flakes""")
+        assert server.rows("SELECT count(*), count(DISTINCT id) FROM flakes") == [(200, 200)]
 
 
 def test_the_manuals_example(cluster, db):
