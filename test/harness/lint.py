@@ -12,8 +12,6 @@ from .system import JOBS, ROOT, Failure, run, tracked_files
 
 # The first three are too slow on the test frameworks; the others object to their macros or seeds.
 NOT_FOR_TESTS = "-clang-analyzer-*,-modernize-*,-readability-*,-cert-err58-cpp,-cert-msc*"
-# By default the analyzer spends minutes on the few functions whose paths it cannot exhaust.
-ANALYZER_BUDGET = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=10000"]
 SQL_FOLDERS = (Path("sql/objects"), Path("sql/updates"), Path("sql/extensions"),
                Path("sql/standin"))
 MAX_COLUMNS = 100
@@ -51,7 +49,7 @@ def _compile_and_tidy(files: list[Path]) -> dict[str, list[object]]:
         if path.parts[0] == "test":
             options = [f"--checks={NOT_FOR_TESTS}", "--header-filter=^test/", "--", "-Itest"]
         else:
-            options = ["--", "-fno-exceptions", *ANALYZER_BUDGET, *shlex.split(preprocessor)]
+            options = ["--", "-fno-exceptions", *shlex.split(preprocessor)]
         commands[f"clang-tidy {path}"] = ["clang-tidy", "--quiet", path, *options, "-Isrc"]
         commands[f"clang-tidy {path}"] += language
     return commands
