@@ -9,6 +9,18 @@
 CREATE OR REPLACE FUNCTION idgen_internal.eject_obstacles() RETURNS SETOF text
     LANGUAGE sql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     WITH members AS MATERIALIZED (SELECT * FROM idgen_internal.eject_members()),
+    -- pg_depend does not tell a cast from another use, but the parsed expression does.
+    uses AS NOT MATERIALIZED (
+        SELECT d.refclassid, d.refobjid,
+               pg_describe_object(d.classid, d.objid, d.objsubid) AS name, concat(
+            (SELECT ev_action FROM pg_rewrite WHERE (tableoid, oid) = (d.classid, d.objid)),
+            (SELECT adbin FROM pg_attrdef WHERE (tableoid, oid) = (d.classid, d.objid)),
+            -- Before 15, a generated column stands for its expression.
+            (SELECT adbin FROM pg_attrdef WHERE (adrelid, adnum) = (d.objid, d.objsubid)),
+            (SELECT conbin FROM pg_constraint WHERE (tableoid, oid) = (d.classid, d.objid)),
+            (SELECT concat(indexprs, indpred) FROM pg_index WHERE indexrelid = d.objid)) AS tree
+        FROM members m JOIN pg_depend d ON (d.refclassid, d.refobjid) = (m.classid, m.objid)
+        WHERE m.fate = 'ulid' AND d.deptype = 'n'),
     lost_names AS (
         SELECT '\m(' || string_agg(DISTINCT proname::text, '|') || ')\s*\(|\midgen\.(?!node_id\M'
                '[''"])\w|::\s*(\w+\.)?ulid\M' AS pattern
@@ -24,17 +36,17 @@ CREATE OR REPLACE FUNCTION idgen_internal.eject_obstacles() RETURNS SETOF text
     FROM idgen_internal.ulid_users() WHERE action IS NULL
     UNION
     -- uuid has no such cast, and no min or max.
-    SELECT format('%s uses %s', pg_describe_object(d.classid, d.objid, d.objsubid),
-                  CASE p.prokind WHEN 'a' THEN p.oid::regprocedure::text
-                                 ELSE 'the cast from ulid to timestamptz' END)
-    FROM members m JOIN pg_proc p ON (p.tableoid, p.oid) = (m.classid, m.objid)
-    JOIN pg_depend d ON (d.refclassid, d.refobjid) = (m.classid, m.objid) AND d.deptype = 'n'
-    WHERE p.prokind = 'a' OR p.proname = 'ulid_timestamp' AND concat(
-        (SELECT ev_action FROM pg_rewrite WHERE (tableoid, oid) = (d.classid, d.objid)),
-        (SELECT adbin FROM pg_attrdef WHERE (tableoid, oid) = (d.classid, d.objid)),
-        (SELECT conbin FROM pg_constraint WHERE (tableoid, oid) = (d.classid, d.objid)),
-        (SELECT concat(indexprs, indpred) FROM pg_index WHERE indexrelid = d.objid))
-        ~ format(':funcid %s [^{]*:funcformat 1', p.oid)
+    SELECT format('%s uses %s', name, CASE p.prokind WHEN 'a' THEN p.oid::regprocedure::text
+                                                     ELSE 'the cast from ulid to timestamptz' END)
+    FROM uses JOIN pg_proc p ON (p.tableoid, p.oid) = (refclassid, refobjid)
+    WHERE p.prokind = 'a' OR p.proname = 'ulid_timestamp'
+                             AND tree ~ format(':funcid %s [^{]*:funcformat 1', p.oid)
+    UNION
+    -- As a cast to uuid it would be accepted, and then fail on each ULID.
+    SELECT format('%s uses the cast from text to ulid', name)
+    FROM uses
+    WHERE refclassid = 'pg_type'::regclass
+      AND tree ~ format(':resulttype %s :resultcollid 0 :coerceformat', refobjid)
     UNION
     -- A uuid's text is longer than a ULID's, and sorts differently.
     SELECT format('%s stores a ULID as text', pg_describe_object(d.classid, d.objid, 0))

@@ -119,6 +119,7 @@ def test_what_has_no_equivalent_is_listed(server, db):
            CREATE MATERIALIZED VIEW frozen AS SELECT id FROM t;
            CREATE POLICY mine ON t USING (id IS NOT NULL);
            CREATE VIEW times AS SELECT id::timestamptz FROM t;
+           CREATE VIEW unpacked AS SELECT decode('00', 'hex')::ulid;
            CREATE VIEW newest AS SELECT max(id) FROM t;
            CREATE VIEW watch AS TABLE idgen.health;
            CREATE FUNCTION takes(ulid) RETURNS int RETURN 1;
@@ -132,9 +133,28 @@ def test_what_has_no_equivalent_is_listed(server, db):
             "pg_idgen_formats", "pg_idgen_compat", "server far", '"k"', '"bills"', '"remote"',
             "public.masked", "public.logs", "public.token", "public.frozen", "policy mine",
             "public.times", "public.newest", "public.watch", "public.takes", "public.bill()",
-            "public.short", "public.prefixed",
+            "public.short", "public.prefixed", "public.unpacked",
         ):
             assert name in refusal.value.diag.message_detail
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "CREATE VIEW v AS SELECT word::ulid FROM t",
+        "CREATE VIEW v AS SELECT word::ulid[] FROM t",
+        "CREATE VIEW v AS SELECT string_to_array(word, ',')::ulid[] FROM t",
+        "CREATE INDEX ON t ((word::ulid))",
+        "ALTER TABLE t ADD CHECK (word::ulid IS NOT NULL)",
+        "ALTER TABLE t ADD id ulid GENERATED ALWAYS AS (word::ulid) STORED",
+        "ALTER TABLE t ADD id ulid DEFAULT current_setting('app.id')::ulid",
+    ],
+)
+def test_a_cast_from_text_is_refused(db, use):
+    db.execute(f"SET app.id = '01ARZ3NDEKTSV4RRFFQ69G5FAV'; CREATE TABLE t (word text); {use}")
+    with pytest.raises(psycopg.errors.FeatureNotSupported) as error:
+        db.execute("SELECT idgen.eject()")
+    assert "uses the cast from text to ulid" in error.value.diag.message_detail
 
 
 def test_another_name_for_a_function_of_the_library_is_refused(db):
