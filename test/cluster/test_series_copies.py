@@ -48,6 +48,27 @@ def test_dump(copy, dump, restore):
     assert copy(["--no-comments", *dump], restore) == GOES_ON
 
 
+@pytest.mark.parametrize("early", [1, 2, 3])
+def test_triggers_that_are_restored_before_the_rows(server, copy, tmp_path, early):
+    """A parallel restore may take this order: a parent's triggers wait for no partition."""
+    source = server.connect(dbname="source")
+    source.execute("INSERT INTO t VALUES ('c'); UPDATE t SET number = NULL WHERE tenant = 'c'")
+    archive, order = tmp_path / "ordered", tmp_path / "order"
+    server.pg_dump("-Fc", "-f", archive, "source")
+    items = server.run("pg_restore", "--list", archive).stdout.splitlines()
+    triggers = [item for item in items if " TRIGGER public t zz_series" in item]
+    (rows,) = [item for item in items if " TABLE DATA public rest " in item]
+    items.remove(rows)
+    items.insert(items.index(triggers[early - 1]) + 1, rows)
+    order.write_text("\n".join(items))
+    server.run("pg_restore", "-e", "-d", "target", "--use-list", order, archive)
+
+    target = server.connect(dbname="target")
+    numbers = "SELECT number FROM t ORDER BY tenant, number"
+    assert target.column(numbers) == ["2026/1", "2026/2", "2026/3", "2026/1", None]
+    assert target.column(NEXT) == GOES_ON
+
+
 def test_schema_only(server, copy):
     assert copy(["--schema-only"], [], "postgres") == ["2026/1", "2026/1"]
 

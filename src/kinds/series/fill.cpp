@@ -144,6 +144,13 @@ void require_unchanged(const Pending& pending) {
     }
 }
 
+// A parallel restore may make the triggers of a partitioned table, one by one, before it loads the
+// partitions and the counts. We do not go by a dump's settings: migrations that begin with a dump
+// keep those, and their rows do need numbers.
+bool is_pg_restore() {
+    return std::string_view(application_name) == "pg_restore";
+}
+
 template <typename Visit>
 void each_pending_of_row(Visit visit) {
     for (Pending* pending = innermost; pending != nullptr; pending = pending->outer) {
@@ -161,6 +168,9 @@ IDGEN_FUNCTION(idgen_series_fill) {
         !TRIGGER_FIRED_BEFORE(trigger->tg_event) || !TRIGGER_FIRED_BY_INSERT(trigger->tg_event)) {
         ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
                 errmsg("function must be a trigger that series_attach() made"));
+    }
+    if (is_pg_restore()) {
+        return PointerGetDatum(trigger->tg_trigtuple);
     }
     Filler& filler = filler_of(fcinfo, *trigger);
     int position = filler.attachment.number().position;
