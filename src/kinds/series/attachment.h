@@ -4,9 +4,8 @@
 //
 //   NAME         BEFORE INSERT. It draws the number.
 //   NAME_stored  AFTER INSERT. Its condition tells us that the row went in.
-//   NAME_kept    AFTER UPDATE OF the columns, the filled one first. That list is where we keep
-//   them,
-//                and its condition keeps ON CONFLICT from storing a number that will go back.
+//   NAME_kept    AFTER UPDATE OF the columns, the filled one first. We keep them in that list.
+//                Its condition keeps ON CONFLICT from storing a number that will go back.
 #pragma once
 
 #include "kinds/series/series.h"
