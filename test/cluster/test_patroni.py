@@ -23,12 +23,6 @@ CREATE = """
                             cached => true, ring_size => 1, spread => false)"""
 DRAW = """SELECT nextval('plain'), segment_next('orders'), snowflake_nextval('cached')
           FROM generate_series(1, 50)"""
-SKIP_AHEAD = """#!/bin/sh
-case $2 in master | primary)
-    psql -X -h 127.0.0.1 -p {port} -U postgres \\
-        -c "SELECT idgen.skip_ahead(10000000, '10 s')" && touch skipped
-esac
-"""
 LOST_IDS = 20000  # well within both gaps
 
 
@@ -105,12 +99,15 @@ def test_with_skip_ahead_in_a_callback(new_cluster):
     cluster = new_cluster()
     member = cluster.standby
     script = member.directory / "callback"
-    script.write_text(SKIP_AHEAD.format(port=member.port))
+    script.write_text(f"#!/bin/sh\nexport PGHOST=127.0.0.1 PGPORT={member.port} PGUSER=postgres\n"
+                      + manual.snippet("patroni-callback"))
     script.chmod(0o755)
     member.configuration["postgresql"]["callbacks"] = {"on_role_change": str(script)}
+    # So that the callback always begins while the server is still in recovery.
+    member.configuration["postgresql"]["recovery_conf"] = {"recovery_end_command": "sleep 1"}
     plain, tag, cached = repeats_in_a_failover(cluster)
     assert plain > 0 and (tag, cached) == (0, 0)
-    wait_until((member.directory / "skipped").exists, "the callback")
+    wait_until(lambda: member.ask("SELECT segment_next('orders') > 10000000"), "the callback")
 
 
 def test_synchronous_mode_and_clients_that_do_not_wait(new_cluster):
