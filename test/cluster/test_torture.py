@@ -18,6 +18,10 @@ from torture.journal import Call, Journal, read_history
 pytestmark = pytest.mark.one_version
 
 NEXTVAL = Generator("nextval", "nextval('plain')", create="CREATE SEQUENCE plain", most=50)
+# STEP_1's own gap is 10 IDs. One statement can take them all and then wait for the standby, so that
+# no client receives an ID that the failover loses.
+WIDE_GAP = dataclasses.replace(
+    STEP_1, create=f"{STEP_1.create}; SELECT segment_set('step_1', 'failover_gap', '100000')")
 
 
 def call(began, ended, ids, site=0, life=0, connection=0):
@@ -68,15 +72,15 @@ def test_plain_nextval_is_caught(installation, tmp_path):
     assert "repeat" in kinds(torture(installation, tmp_path, NEXTVAL, faults.kill_postmaster))
 
 
-@pytest.mark.parametrize("build, fault, times", [
-    (sabotage.without_flush, faults.kill_postmaster, 6),
-    (sabotage.without_standby_wait, faults.promote_standby, 3),
-    (sabotage.without_skip, faults.promote_async_standby, 2),
-    (sabotage.with_one_skip_for_two_failovers, faults.promote_twice, 1),
+@pytest.mark.parametrize("build, tag, fault, times", [
+    (sabotage.without_flush, STEP_1, faults.kill_postmaster, 6),
+    (sabotage.without_standby_wait, STEP_1, faults.promote_standby, 3),
+    (sabotage.without_skip, WIDE_GAP, faults.promote_async_standby, 3),
+    (sabotage.with_one_skip_for_two_failovers, STEP_1, faults.promote_twice, 1),
 ])
-def test_a_planted_fault_is_caught(installation, tmp_path_factory, build, fault, times):
-    assert "repeat" in kinds(torture(build(), tmp_path_factory.mktemp("bad"), STEP_1, fault, times))
-    assert not torture(installation, tmp_path_factory.mktemp("good"), STEP_1, fault, 2).problems
+def test_a_planted_fault_is_caught(installation, tmp_path_factory, build, tag, fault, times):
+    assert "repeat" in kinds(torture(build(), tmp_path_factory.mktemp("bad"), tag, fault, times))
+    assert not torture(installation, tmp_path_factory.mktemp("good"), tag, fault, 2).problems
 
 
 def test_a_reader_without_the_bound_is_caught(installation, tmp_path_factory):
