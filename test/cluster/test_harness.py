@@ -1,5 +1,6 @@
 """The harness does to a server what other tests take for granted."""
 
+import socket
 import time
 from datetime import datetime, timezone
 
@@ -27,6 +28,19 @@ def test_raises_sqlstate_can_fail(db):
     for query in ("SELECT 1", "SELECT nothing"):
         with pytest.raises(AssertionError), raises_sqlstate("22012"):
             db.execute(query)
+
+
+def test_a_free_port_is_kept_for_its_server():
+    ports = [system.free_port() for _ in range(system.HELD_PORTS)]
+    for _ in range(5000):
+        with socket.socket() as other:
+            other.bind(("127.0.0.1", 0))
+            assert other.getsockname()[1] not in ports
+    address = ("127.0.0.1", ports[0])
+    with socket.create_server(address):
+        socket.create_connection(address).close()
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(address)
 
 
 @pytest.mark.parametrize("how", ["crash", "kill"])

@@ -18,6 +18,7 @@ from typing import Any, Iterator
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
 JOBS = os.cpu_count() or 1
+HELD_PORTS = 200  # more than any test uses, and far fewer files than select() can take
 
 # The caller's libpq settings must not lead a test to a real server, and the variables of the make
 # that started us must not reach the builds that we start.
@@ -114,10 +115,20 @@ def locked(path: Path) -> Iterator[None]:
         yield
 
 
+_held_ports: list[socket.socket] = []
+
+
 def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
+    """It stays bound, so that the kernel gives it to no other test while its server is down.
+
+    Connections to it are refused until a server, which must set SO_REUSEADDR too, listens there.
+    """
+    if len(_held_ports) == HELD_PORTS:
+        _held_ports.pop(0).close()
+    _held_ports.append(holder := socket.socket())
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    return int(holder.getsockname()[1])
 
 
 def _status(pid: int) -> list[str]:
