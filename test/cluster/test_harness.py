@@ -34,6 +34,7 @@ def test_a_free_port_is_kept_for_its_server():
     ports = [system.free_port() for _ in range(system.HELD_PORTS)]
     for _ in range(5000):
         with socket.socket() as other:
+            other.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)  # as free_port() does
             other.bind(("127.0.0.1", 0))
             assert other.getsockname()[1] not in ports
     address = ("127.0.0.1", ports[0])
