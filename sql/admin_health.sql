@@ -70,6 +70,7 @@ CREATE TABLE t (
     e bigint DEFAULT segment_next(''));
 DELETE FROM idgen.segments WHERE biz_tag = 'wide';
 SELECT object FROM idgen.health;
+ALTER EVENT TRIGGER idgen_guard_comment DISABLE;  -- a dump can bring any comment
 COMMENT ON SEQUENCE idgen.seg_wide IS '{spoiled';
 DELETE FROM idgen.key_k;
 TABLE idgen.health;
@@ -117,3 +118,4 @@ SELECT segment_create('full', max_value => 1), segment_next('full');
 SELECT severity, object, problem FROM idgen.health
 WHERE object IN ('check of broken', 'segment tag "full"');
 ROLLBACK;
+ALTER EVENT TRIGGER idgen_guard_comment ENABLE;

@@ -89,6 +89,7 @@ SELECT idgen_internal.store_definition();
 
 -- without its row, the counter's comment defines a generator
 SELECT snowflake_create('s', 'js', max_wait => '1 min');
+ALTER EVENT TRIGGER idgen_guard_comment DISABLE;  -- a dump can bring any comment
 DELETE FROM idgen.segments;
 DELETE FROM idgen.snowflakes;
 \c
@@ -143,3 +144,4 @@ BEGIN
 END
 $$;
 SELECT lead < '10 s' AS is_near FROM idgen.snowflake_status;
+ALTER EVENT TRIGGER idgen_guard_comment ENABLE;

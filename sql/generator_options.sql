@@ -58,6 +58,7 @@ ROLLBACK;
 SELECT step, delta, source FROM idgen.segment_definitions;
 
 -- a comment does not help to change what cannot, and a spoiled one is in nobody's way
+ALTER EVENT TRIGGER idgen_guard_comment DISABLE;  -- a dump can bring any comment
 COMMENT ON SEQUENCE idgen.snow_g IS 'mine';
 INSERT INTO idgen.snowflakes (generator, layout) VALUES ('g', 'sonyflake');
 COMMENT ON SEQUENCE idgen.snow_g IS '{"generator": "g", "layout": "sonyflake"}';
@@ -113,3 +114,4 @@ DROP FUNCTION next_number, short;
 SELECT idgen_internal.advance('key', 'k', 1, false);
 SELECT count(segment_drop(biz_tag)) FROM idgen.segments;
 SELECT snowflake_drop('g');
+ALTER EVENT TRIGGER idgen_guard_comment ENABLE;

@@ -1,6 +1,6 @@
 // What the server looks for when it loads the library.
-#include "generator/assessment.h"
-#include "generator/standbys.h"
+#include "generator/history/assessment.h"
+#include "generator/history/standbys.h"
 #include "kinds/segment/kind.h"
 #include "kinds/series/kind.h"
 #include "kinds/snowflake/kind.h"

@@ -18,6 +18,21 @@ CREATE OR REPLACE FUNCTION idgen_internal.store_definition() RETURNS trigger
 COMMENT ON FUNCTION idgen_internal.store_definition IS
     'fill in a definition''s defaults, check it, and put it into effect';
 
+CREATE OR REPLACE FUNCTION idgen_internal.guard_comment() RETURNS event_trigger
+    AS 'MODULE_PATHNAME', 'idgen_guard_comment' LANGUAGE c VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION idgen_internal.guard_comment IS
+    'refuse to replace a comment that holds a definition';
+
+-- once 1.2 {
+CREATE EVENT TRIGGER idgen_guard_comment ON ddl_command_start WHEN TAG IN ('COMMENT')
+    EXECUTE FUNCTION idgen_internal.guard_comment();
+-- }
+
+CREATE OR REPLACE FUNCTION idgen_internal.rewrite_comment(kind text, name text) RETURNS void
+    AS 'MODULE_PATHNAME', 'idgen_rewrite_comment' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION idgen_internal.rewrite_comment IS
+    'copy a generator''s definition to its counter''s comment again';
+
 CREATE OR REPLACE FUNCTION idgen_internal.definitions(
     catalog_row anyelement, OUT definition anyelement, OUT counter regclass) RETURNS SETOF record
     AS 'MODULE_PATHNAME', 'idgen_definitions' LANGUAGE c STABLE PARALLEL UNSAFE;

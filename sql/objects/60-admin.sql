@@ -30,12 +30,7 @@ CREATE OR REPLACE FUNCTION idgen_internal.owns(relation regclass) RETURNS boolea
 COMMENT ON FUNCTION idgen_internal.owns IS 'does the caller have the rights of the owner?';
 
 CREATE OR REPLACE FUNCTION idgen_internal.may_advance(counter regclass) RETURNS boolean
-    LANGUAGE sql STABLE STRICT PARALLEL SAFE
-    RETURN idgen_internal.owns(counter)
-        OR (SELECT has_sequence_privilege(oid, 'UPDATE') FROM pg_catalog.pg_class
-            WHERE oid = counter AND relkind = 'S' AND (relnamespace <> 'idgen'::regnamespace
-                                                       OR oid = 'idgen.snow_default'::regclass))
-           IS TRUE;
+    AS 'MODULE_PATHNAME', 'idgen_may_advance' LANGUAGE c STABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION idgen_internal.may_advance IS 'may the caller advance this generator?';
 
 CREATE OR REPLACE FUNCTION idgen_internal.table_family(root regclass) RETURNS SETOF oid
@@ -86,26 +81,7 @@ COMMENT ON FUNCTION idgen_internal.query_each IS
     'run a query on each table, under the name "source", as that table''s owner';
 
 CREATE OR REPLACE FUNCTION idgen_internal.highest_of_type(type_id oid, modifier int) RETURNS numeric
-    LANGUAGE sql STABLE STRICT PARALLEL SAFE
-BEGIN ATOMIC
-    WITH RECURSIVE bases(id, typmod) AS (
-        SELECT type_id, modifier
-        UNION ALL
-        SELECT t.typbasetype, t.typtypmod
-        FROM bases JOIN pg_catalog.pg_type t ON t.oid = bases.id AND t.typtype = 'd')
-    SELECT max(CASE id
-        WHEN 'int2'::regtype THEN 32767
-        WHEN 'int4'::regtype THEN 2147483647
-        WHEN 'int8'::regtype THEN 9223372036854775807
-        -- The modifier holds the precision, and the scale as an 11-bit signed number.
-        WHEN 'numeric'::regtype THEN CASE WHEN typmod >= 4 THEN
-            trunc(10::numeric ^ (((typmod - 4) >> 16) - (((typmod - 4) & 2047) # 1024) + 1024)) - 1
-        END
-        WHEN 'varchar'::regtype THEN
-            CASE WHEN typmod - 4 BETWEEN 1 AND 18 THEN trunc(10::numeric ^ (typmod - 4)) - 1 END
-        END)
-    FROM bases;
-END;
+    AS 'MODULE_PATHNAME', 'idgen_highest_of_type' LANGUAGE c STABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION idgen_internal.highest_of_type IS
     'the highest whole number of a type or domain, or null if it has no such limit';
 

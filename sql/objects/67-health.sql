@@ -135,10 +135,10 @@ BEGIN ATOMIC
                 ELSE format('column %s.%I', objid::regclass, a.attname) END,
            format('its default names %s, which %s', idgen_internal.describe(kind, name), fault),
            CASE WHEN kind = 'key' THEN 'Supply its secret with idgen.key_create().'
-                WHEN fault = 'does not exist'
-                    THEN format('Create it with %s_create(), and run idgen.resync().', kind)
-                WHEN kind = 'series' THEN 'Restore its row in idgen.series, or insert one.'
-                ELSE format('Restore its row in idgen.%ss, or insert one.', kind) END
+                ELSE format('Create it with %s, and run idgen.resync().', CASE kind
+                            WHEN 'segment' THEN 'segment_create()'
+                            WHEN 'snowflake' THEN 'snowflake_create()'
+                            WHEN 'series' THEN 'series_create()' END) END
     FROM faults LEFT JOIN pg_catalog.pg_attribute a
         ON classid = 'pg_class'::regclass AND (a.attrelid, a.attnum) = (objid, objsubid)
     WHERE fault <> '';

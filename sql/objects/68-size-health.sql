@@ -58,8 +58,9 @@ BEGIN ATOMIC
     SELECT 'warning', object,
            format('its old sequence %s was set to %s, above %s, so IDs may repeat',
                   s.oid::regclass, old.max_id, generator),
-           format('Run %s_advance(%L, %s). A column of kind ''sequence'' follows its sequence.',
-                  kind, name, old.max_id)
+           format(CASE kind WHEN 'segment' THEN 'Run segment_advance(%L, %s).'
+                            ELSE 'Run snowflake_advance(%L, %s).' END, name, old.max_id)
+           || ' A column of kind ''sequence'' follows its sequence.'
     FROM columns c
     JOIN pg_catalog.pg_attribute a ON (a.attrelid, a.attname) = (c.relation, c.column_name)
     JOIN pg_catalog.pg_depend d ON (d.refobjid, d.refobjsubid) = (a.attrelid, a.attnum)

@@ -114,9 +114,9 @@ BEGIN
     EXECUTE format('SELECT to_jsonb(d) - ''{counter,biz_tag,generator}''::text[] '
                    'FROM idgen.%s_definitions d WHERE counter = $1', kind)
         INTO STRICT options USING counter;
-    EXECUTE format('COMMENT ON SEQUENCE %s IS ''{}''', counter);
     EXECUTE format('ALTER SEQUENCE %s RENAME TO %I', counter,
                    idgen_standin.counter_name(kind, name));
+    EXECUTE format('COMMENT ON SEQUENCE %s IS ''{}''', counter);
     PERFORM idgen_standin.define(kind, name, options, state.past);
 END
 $$;

@@ -1,5 +1,6 @@
 // Reading a table with the rights of its owner, as ANALYZE does. Its casts, index expressions and
 // policies are the owner's code, and must not run with the rights of an administrator.
+#include "catalog/version.h"
 #include "citus/cluster.h"
 #include "server/datum.h"
 #include "server/roles.h"
@@ -7,6 +8,7 @@
 namespace idgen {
 
 IDGEN_FUNCTION(idgen_query_as_owner) {
+    require_updated_catalog();
     Relation table = try_relation_open(PG_GETARG_OID(0), AccessShareLock);
     if (table == nullptr) {
         ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
@@ -20,7 +22,7 @@ IDGEN_FUNCTION(idgen_query_as_owner) {
     const char* query = text_to_cstring(PG_GETARG_TEXT_PP(1));
 
     Datum result = 0;
-    const bool is_as_caller = PG_NARGS() > 2 && PG_GETARG_BOOL(2);  // 1.0 has two arguments
+    const bool is_as_caller = PG_GETARG_BOOL(2);
     const Oid reader = is_as_caller ? GetUserId() : owner_of(PG_GETARG_OID(0));
     // Citus' workers obey forced policies, so those must refuse us here.
     const bool is_sharded = citus::is_citus_table(PG_GETARG_OID(0));

@@ -1,5 +1,8 @@
-// Functions that only the catalog of 1.0 names. A database keeps that catalog until it is updated.
-#include "generator/commands.h"
+// Symbols that only the script of 1.0 names, and that stored data needs.
+//
+// pg_upgrade looks them up. A dump with grants on 1.0's internals restores only under that
+// version's catalog, whose triggers and views call them. So does the update from it.
+#include "generator/definition/commands.h"
 
 namespace idgen {
 namespace {

@@ -35,7 +35,6 @@ inline const KindInfo& kind_info(Kind kind) {
 }
 
 inline constexpr const char* kSchema = "idgen";
-inline constexpr const char* kInternalSchema = "idgen_internal";
 inline constexpr const char* kBuiltInName = "default";
 
 struct ObjectName {

@@ -52,10 +52,6 @@ void insert_own_row(const char* command, Oid type, Datum row) {
 }
 
 void warn_if_published(ObjectName key, Oid table) {
-    // The catalog of 1.0 cannot tell.
-    if (!OidIsValid(get_namespace_oid(kInternalSchema, true))) {
-        return;
-    }
     Oid type = OIDOID;
     Datum argument = ObjectIdGetDatum(table);
     SPI_connect();

@@ -1,7 +1,7 @@
 // Refusing a time that a format cannot hold.
 #pragma once
 
-#include "core/uuid/stamp.h"
+#include "core/uuid/ordinal.h"
 #include "server/clock.h"
 
 namespace idgen {

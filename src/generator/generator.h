@@ -5,9 +5,9 @@
 // nothing has changed since.
 #pragma once
 
-#include "generator/counter.h"
-#include "generator/definition.h"
-#include "generator/shared_state.h"
+#include "generator/binding/shared_state.h"
+#include "generator/counter/counter.h"
+#include "generator/definition/definition.h"
 
 namespace idgen {
 

@@ -41,7 +41,7 @@ TupleDesc result_row_type(FunctionCallInfo fcinfo);
 // One column of a result row; empty for NULL.
 using Column = std::optional<Datum>;
 
-// The catalog of an older release declares fewer columns, and gets the first ones.
+// Until it is updated, the catalog of an earlier release declares fewer columns and gets the first.
 Datum form_row(TupleDesc type, std::initializer_list<Column> columns);
 
 // The rows of a set-returning function with OUT arguments, all given in its first call.

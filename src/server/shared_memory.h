@@ -10,7 +10,7 @@ namespace idgen {
 // libraries. Raise this with any change to the layout or meaning of anything in shared memory: the
 // new library then refuses the old one's until a restart. The UUID clocks are the exception. They
 // are the same in every release, so UUIDs and ULIDs stay available and in order meanwhile.
-inline constexpr int kSharedLayout = 2;
+inline constexpr int kSharedLayout = 3;
 
 // The objects of which a server has one.
 enum class Singleton { kUuidClocks, kGenerators, kSources, kRegistry, kSteadyClock, kCount };

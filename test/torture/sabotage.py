@@ -2,8 +2,8 @@
 
 from harness import Installation, install
 
-ASSESSMENT = "src/generator/assessment.cpp"
-DURABILITY = "src/generator/durability.cpp"
+ASSESSMENT = "src/generator/history/assessment.cpp"
+DURABILITY = "src/generator/counter/durability.cpp"
 
 
 def without_flush() -> Installation:

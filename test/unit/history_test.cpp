@@ -4,8 +4,8 @@
 
 #include <vector>
 
-#include "core/failover/gap.h"
-#include "core/failover/limits.h"
+#include "core/history/gap.h"
+#include "core/history/limits.h"
 #include "core/settled/finished_writers.h"
 #include "core/snowflake/layout_parser.h"
 #include "core/snowflake/mark.h"

@@ -25,8 +25,8 @@ Micros any_instant(TimeRange range) {
 }
 
 TEST(Formats, BuildTheExamplesOfTheRfc) {
-    EXPECT_EQ(make_v6(GregorianTime::stamp(kExampleTime) | 0xCU, kV6.low), kV6);
-    EXPECT_EQ(make_v7(UnixTime::stamp(kExampleTime) | 0xCC36U, kV7.low), kV7);
+    EXPECT_EQ(make_v6(GregorianTime::ordinal(kExampleTime) | 0xCU, kV6.low), kV6);
+    EXPECT_EQ(make_v7(UnixTime::ordinal(kExampleTime) | 0xCC36U, kV7.low), kV7);
     EXPECT_EQ(with_version({0x919108F752D13320, 0x5BACF847DB4148A8}, 4), kV4);
     EXPECT_EQ(v6_to_v1(kV6), kV1);
     EXPECT_EQ(v1_to_v6(kV1), kV6);
@@ -49,12 +49,12 @@ TEST(Formats, RangesEndWhereTheBitsDo) {
     EXPECT_EQ(in_millisecond(UnixTime::kRange.last, kAllBits), kAllBits);
 }
 
-RC_GTEST_PROP(Formats, RandomBitsCannotUndoTheOrderOfStamps, ()) {
-    // Stamps that agree in a prefix of any length.
-    const Stamp bit = Stamp{1} << (any_word() % 64);
-    const Stamp prefix = any_word() & ~(bit - 1) & ~bit;
-    const Stamp lower = prefix | (bit - 1);
-    const Stamp higher = prefix | bit;
+RC_GTEST_PROP(Formats, RandomBitsCannotUndoTheOrderOfOrdinals, ()) {
+    // Ordinals that agree in a prefix of any length.
+    const Ordinal bit = Ordinal{1} << (any_word() % 64);
+    const Ordinal prefix = any_word() & ~(bit - 1) & ~bit;
+    const Ordinal lower = prefix | (bit - 1);
+    const Ordinal higher = prefix | bit;
     for (const auto make : {make_v6, make_v7, make_ulid}) {
         RC_ASSERT(make(lower, UINT64_MAX) < make(higher, 0));
     }
@@ -62,7 +62,7 @@ RC_GTEST_PROP(Formats, RandomBitsCannotUndoTheOrderOfStamps, ()) {
 
 RC_GTEST_PROP(Formats, Versions1And6KeepEveryMicrosecond, ()) {
     const Micros instant = any_instant(GregorianTime::kRange);
-    const Id128 v6 = make_v6(GregorianTime::stamp(instant), any_word());
+    const Id128 v6 = make_v6(GregorianTime::ordinal(instant), any_word());
     RC_ASSERT(uuid_instant(v6) == instant);
     RC_ASSERT(uuid_instant(v6_to_v1(v6)) == instant);
 }
@@ -76,8 +76,8 @@ RC_GTEST_PROP(Formats, BoundsHoldEveryIdOfTheMillisecond, ()) {
     const Micros instant = any_instant(UnixTime::kRange);
     const Id128 lowest = in_millisecond(instant, kNoBits);
     const Id128 highest = in_millisecond(instant, kAllBits);
-    const Id128 ulid = make_ulid(UnixTime::stamp(instant), any_word());
-    const Id128 v7 = make_v7(UnixTime::stamp(instant), any_word());
+    const Id128 ulid = make_ulid(UnixTime::ordinal(instant), any_word());
+    const Id128 v7 = make_v7(UnixTime::ordinal(instant), any_word());
     RC_ASSERT(lowest <= ulid && ulid <= highest);
     RC_ASSERT(with_version(lowest, 7) <= v7 && v7 <= with_version(highest, 7));
     RC_ASSERT(ulid_instant(highest) == instant - instant % kMillisecond);

@@ -85,7 +85,7 @@ class Ring {
         }
     }
 
-    void restamp(Lsn lsn) {
+    void set_positions(Lsn lsn) {
         for (Slot& slot : slots_) {
             slot.lsn = lsn;
         }

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "core/uuid/id128.h"
-#include "core/uuid/stamp.h"
+#include "core/uuid/ordinal.h"
 
 namespace idgen {
 

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "core/text_id/fixed_width.h"
-#include "core/uuid/stamp.h"
+#include "core/uuid/ordinal.h"
 
 namespace idgen {
 

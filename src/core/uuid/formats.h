@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "core/uuid/id128.h"
-#include "core/uuid/stamp.h"
+#include "core/uuid/ordinal.h"
 
 namespace idgen {
 
@@ -24,33 +24,33 @@ constexpr std::optional<unsigned> version_of(Id128 uuid) {
 }
 
 // Versions 6 and 7 are both
-//     stamp (48 bits) | version (4) | stamp (12) | variant (2) | stamp (4) | tail (58)
-constexpr Id128 stamped_uuid(Stamp stamp, std::uint64_t tail, unsigned version) {
-    return with_version({(stamp & ~std::uint64_t{0xFFFF}) | (stamp >> 4U & 0xFFFU),
-                         (stamp & 0xFU) << 58U | (tail & UINT64_MAX >> 6U)},
+//     ordinal (48 bits) | version (4) | ordinal (12) | variant (2) | ordinal (4) | tail (58)
+constexpr Id128 ordered_uuid(Ordinal ordinal, std::uint64_t tail, unsigned version) {
+    return with_version({(ordinal & ~std::uint64_t{0xFFFF}) | (ordinal >> 4U & 0xFFFU),
+                         (ordinal & 0xFU) << 58U | (tail & UINT64_MAX >> 6U)},
                         version);
 }
 
-constexpr Stamp stamp_of(Id128 uuid) {
+constexpr Ordinal ordinal_of(Id128 uuid) {
     return (uuid.high & ~std::uint64_t{0xFFFF}) | (uuid.high & 0xFFFU) << 4U |
            (uuid.low >> 58U & 0xFU);
 }
 
 // These two take the low 58 bits of `random`.
-constexpr Id128 make_v7(Stamp stamp, std::uint64_t random) {
-    return stamped_uuid(stamp, random, 7);
+constexpr Id128 make_v7(Ordinal ordinal, std::uint64_t random) {
+    return ordered_uuid(ordinal, random, 7);
 }
 
-constexpr Id128 make_v6(Stamp stamp, std::uint64_t random) {
+constexpr Id128 make_v6(Ordinal ordinal, std::uint64_t random) {
     // No network card has an address with this bit, so the node cannot equal a real one.
     constexpr std::uint64_t kMulticast = std::uint64_t{1} << 40U;
-    return stamped_uuid(stamp, random | kMulticast, 6);
+    return ordered_uuid(ordinal, random | kMulticast, 6);
 }
 
 // Version 1 has the same fields as 6, but the time is cut in three and starts with its low end:
 //     low (32 bits) | middle (16) | version (4) | high (12)
 constexpr Id128 v6_to_v1(Id128 uuid) {
-    const std::uint64_t ticks = stamp_of(uuid) >> GregorianTime::kCounterBits;
+    const std::uint64_t ticks = ordinal_of(uuid) >> GregorianTime::kCounterBits;
     return with_version({ticks << 32U | (ticks >> 32U & 0xFFFFU) << 16U | ticks >> 48U, uuid.low},
                         1);
 }
@@ -65,25 +65,25 @@ constexpr Id128 v1_to_v6(Id128 uuid) {
 constexpr std::optional<Micros> uuid_instant(Id128 uuid) {
     switch (version_of(uuid).value_or(0)) {
         case 1:
-            return GregorianTime::instant(stamp_of(v1_to_v6(uuid)));
+            return GregorianTime::instant(ordinal_of(v1_to_v6(uuid)));
         case 6:
-            return GregorianTime::instant(stamp_of(uuid));
+            return GregorianTime::instant(ordinal_of(uuid));
         case 7:
-            return UnixTime::instant(stamp_of(uuid));
+            return UnixTime::instant(ordinal_of(uuid));
         default:
             return std::nullopt;
     }
 }
 
-constexpr Id128 make_ulid(Stamp stamp, std::uint64_t random) {
-    return {stamp, random};
+constexpr Id128 make_ulid(Ordinal ordinal, std::uint64_t random) {
+    return {ordinal, random};
 }
 
 // The millisecond of `instant`, which is within UnixTime::kRange, and the low 80 bits of `fill`.
 // With a version on top, this is a UUID of version 7.
 constexpr Id128 in_millisecond(Micros instant, Id128 fill) {
-    constexpr Stamp kMask = UnixTime::kCounterMask;
-    return {(UnixTime::stamp(instant) & ~kMask) | (fill.high & kMask), fill.low};
+    constexpr Ordinal kMask = UnixTime::kCounterMask;
+    return {(UnixTime::ordinal(instant) & ~kMask) | (fill.high & kMask), fill.low};
 }
 
 constexpr Micros ulid_instant(Id128 ulid) {

@@ -1,6 +1,7 @@
 // Creating, dropping, sharing and listing masking keys.
 #include "catalog/lifecycle.h"
 #include "catalog/replication.h"
+#include "catalog/version.h"
 #include "citus/propagation.h"
 #include "formats/mask/key_table.h"
 #include "server/datum.h"
@@ -75,6 +76,7 @@ IDGEN_FUNCTION(idgen_key_create) {
         }
     }
     PreventCommandIfReadOnly("idgen.key_create()");
+    require_updated_catalog();
 
     const Oid table = table_to_fill(key, if_not_exists);
     if (!OidIsValid(table)) {

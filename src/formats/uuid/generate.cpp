@@ -1,5 +1,5 @@
 // Making UUIDs and ULIDs. Nothing here writes to disk or takes a transaction ID, so it all works
-// on a standby and in a parallel worker. Within a server's life the stamps keep IDs apart and in
+// on a standby and in a parallel worker. Within a server's life the ordinals keep IDs apart and in
 // order; across restarts and servers, the random bits that every ID draws afresh keep them apart.
 #include "formats/uuid/generate.h"
 
@@ -20,8 +20,8 @@ constexpr const char* kV7 = "a version 7 UUID";
 
 // Libraries of different releases share this, so it can never change.
 struct UuidClocks {
-    StampClock<UnixTime> unix_time;
-    StampClock<GregorianTime> gregorian_time;
+    OrdinalClock<UnixTime> unix_time;
+    OrdinalClock<GregorianTime> gregorian_time;
 };
 
 UuidClocks& clocks() {
@@ -33,25 +33,25 @@ UuidClocks& clocks() {
 }
 
 template <typename Time>
-[[gnu::always_inline]] inline Stamp next_stamp(StampClock<Time>& clock, Micros now,
-                                               const char* format, Stamp spread = 0) {
-    const Stamp stamp = clock.next(now, spread);
-    if (unlikely(stamp == kNoStamp)) {
+[[gnu::always_inline]] inline Ordinal next_ordinal(OrdinalClock<Time>& clock, Micros now,
+                                                   const char* format, Ordinal spread = 0) {
+    const Ordinal ordinal = clock.next(now, spread);
+    if (unlikely(ordinal == kNoOrdinal)) {
         report_clock(format, Time::kRange, now);
     }
-    return stamp;
+    return ordinal;
 }
 
 Id128 next_v6(const char* format) {
     // Bits that make_v6() leaves over start the counter, so the whole clock sequence is random,
     // as the RFC asks, unless the counter is needed to keep the order.
     const std::uint64_t random = random_u64();
-    return make_v6(next_stamp(clocks().gregorian_time, wall_clock(), format, random >> 60U),
+    return make_v6(next_ordinal(clocks().gregorian_time, wall_clock(), format, random >> 60U),
                    random);
 }
 
 [[gnu::always_inline]] inline Id128 next_v7() {
-    return make_v7(next_stamp(clocks().unix_time, recent_wall_clock(), kV7), random_u64());
+    return make_v7(next_ordinal(clocks().unix_time, recent_wall_clock(), kV7), random_u64());
 }
 
 Id128 random_bits() {
@@ -94,7 +94,7 @@ IDGEN_FUNCTION(idgen_uuid_v7) {
 
 IDGEN_FUNCTION(idgen_ulid) {
     return id_datum(
-        make_ulid(next_stamp(clocks().unix_time, recent_wall_clock(), kUlid), random_u64()));
+        make_ulid(next_ordinal(clocks().unix_time, recent_wall_clock(), kUlid), random_u64()));
 }
 
 IDGEN_FUNCTION(idgen_ulid_random) {

@@ -1,8 +1,8 @@
 // Moving a tag forward by more than one ID: segment_advance and segment_reserve.
-#include "generator/advance.h"
+#include "generator/counter/advance.h"
 
-#include "generator/call_site.h"
-#include "generator/standbys.h"
+#include "generator/binding/call_site.h"
+#include "generator/history/standbys.h"
 #include "kinds/segment/draw.h"
 #include "kinds/segment/refill.h"
 

@@ -1,5 +1,5 @@
 // Creating, altering, dropping and sharing tags.
-#include "generator/commands.h"
+#include "generator/definition/commands.h"
 
 #include "catalog/lifecycle.h"
 #include "kinds/segment/kind.h"

@@ -1,10 +1,10 @@
 #include "kinds/segment/draw.h"
 
-#include "generator/call_site.h"
-#include "generator/durability.h"
-#include "generator/settled.h"
-#include "generator/standbys.h"
-#include "generator/writers.h"
+#include "generator/binding/call_site.h"
+#include "generator/counter/durability.h"
+#include "generator/history/standbys.h"
+#include "generator/settled/settled.h"
+#include "generator/settled/writers.h"
 #include "kinds/segment/refill.h"
 #include "kinds/segment/sequence.h"
 

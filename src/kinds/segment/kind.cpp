@@ -1,6 +1,6 @@
 #include "kinds/segment/kind.h"
 
-#include "generator/status.h"
+#include "generator/counter/status.h"
 #include "kinds/segment/sequence.h"
 #include "node/node.h"
 #include "remote/source/mailbox.h"

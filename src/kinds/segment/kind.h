@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/segment/double_buffer.h"
-#include "generator/definition.h"
+#include "generator/definition/definition.h"
 #include "remote/source/servers.h"
 
 namespace idgen {

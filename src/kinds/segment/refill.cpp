@@ -1,6 +1,6 @@
 #include "kinds/segment/refill.h"
 
-#include "generator/standbys.h"
+#include "generator/history/standbys.h"
 #include "kinds/segment/draw.h"
 #include "kinds/segment/remote.h"
 #include "kinds/segment/sequence.h"

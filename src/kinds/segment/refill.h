@@ -1,7 +1,7 @@
 // Putting ranges in a tag's ring.
 #pragma once
 
-#include "generator/reservation.h"
+#include "generator/counter/writing.h"
 #include "kinds/segment/tag.h"
 
 namespace idgen {

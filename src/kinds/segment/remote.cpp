@@ -1,7 +1,7 @@
 #include "kinds/segment/remote.h"
 
-#include "generator/binding.h"
-#include "generator/call_site.h"
+#include "generator/binding/binding.h"
+#include "generator/binding/call_site.h"
 #include "kinds/segment/refill.h"
 #include "remote/source/call.h"
 #include "server/clock.h"

@@ -1,9 +1,9 @@
 #include "kinds/segment/sequence.h"
 
 #include "catalog/column_defaults.h"
-#include "generator/binding.h"
-#include "generator/reservation.h"
-#include "generator/status.h"
+#include "generator/binding/binding.h"
+#include "generator/counter/status.h"
+#include "generator/counter/writing.h"
 #include "kinds/segment/kind.h"
 
 namespace idgen {

@@ -1,5 +1,5 @@
 // The live columns of idgen.segment_status.
-#include "generator/status.h"
+#include "generator/counter/status.h"
 
 #include "node/node.h"
 #include "remote/source/mailbox.h"

@@ -1,7 +1,7 @@
 #include "kinds/segment/tag.h"
 
-#include "generator/binding.h"
-#include "generator/reservation.h"
+#include "generator/binding/binding.h"
+#include "generator/counter/writing.h"
 #include "kinds/segment/kind.h"
 #include "node/node.h"
 #include "remote/source/servers.h"

@@ -1,5 +1,6 @@
 #include "kinds/series/attachment.h"
 
+#include "catalog/number_types.h"
 #include "kinds/series/calendar.h"
 
 namespace idgen {
@@ -24,10 +25,8 @@ bool is_ulid(Oid type) {
 
 // Only with a scale of 0 is a numeric neither rounded nor equal to one with another text.
 bool is_whole_numeric(Form_pg_attribute column) {
-    constexpr int32 kScaleBits = 0xffff;
-    int32 modifier = column->atttypmod;
-    return getBaseTypeAndTypmod(column->atttypid, &modifier) == NUMERICOID &&
-           modifier >= VARHDRSZ && ((modifier - VARHDRSZ) & kScaleBits) == 0;
+    const std::optional<NumericShape> shape = numeric_shape(column->atttypid, column->atttypmod);
+    return shape && shape->scale == 0;
 }
 
 [[noreturn]] void refuse_column(Relation table, Form_pg_attribute column, int sqlstate,

@@ -1,5 +1,5 @@
 // Creating, altering, advancing, dropping and sharing series.
-#include "generator/commands.h"
+#include "generator/definition/commands.h"
 
 #include "catalog/lifecycle.h"
 #include "kinds/series/calendar.h"

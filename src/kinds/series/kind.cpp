@@ -1,7 +1,7 @@
 #include "kinds/series/kind.h"
 
+#include "generator/history/noted_lineage.h"
 #include "kinds/series/calendar.h"
-#include "kinds/series/failover.h"
 
 namespace idgen {
 namespace {
@@ -16,7 +16,7 @@ constexpr std::array kOptions = {
     Option{"time_zone", TEXTOID, "UTC"},
     Option{"start", INT8OID, "1", Option::kOnRestore},
     Option{"description", TEXTOID, nullptr},
-    Option{"lineage", TEXTOID, nullptr},
+    Option{"lineage", TEXTOID, nullptr, Option::kByServer},
 };
 
 class SeriesKind final : public DefinedKind {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/series/format.h"
-#include "generator/definition.h"
+#include "generator/definition/definition.h"
 
 namespace idgen {
 

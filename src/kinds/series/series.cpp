@@ -1,7 +1,7 @@
 #include "kinds/series/series.h"
 
 #include "citus/cluster.h"
-#include "generator/catalog.h"
+#include "generator/definition/catalog.h"
 
 namespace idgen {
 namespace {

@@ -1,9 +1,9 @@
 // Creating, altering, advancing, dropping and sharing Snowflake generators.
-#include "generator/commands.h"
+#include "generator/definition/commands.h"
 
 #include "catalog/lifecycle.h"
-#include "generator/advance.h"
-#include "generator/call_site.h"
+#include "generator/binding/call_site.h"
+#include "generator/counter/advance.h"
 #include "kinds/snowflake/kind.h"
 #include "server/steady_clock.h"
 

@@ -2,9 +2,9 @@
 
 #include "core/ascii.h"
 #include "core/snowflake/mark.h"
-#include "generator/call_site.h"
-#include "generator/counter.h"
-#include "generator/reservation.h"
+#include "generator/binding/call_site.h"
+#include "generator/counter/counter.h"
+#include "generator/counter/writing.h"
 #include "kinds/snowflake/layouts.h"
 #include "kinds/snowflake/snowflake.h"
 #include "server/steady_clock.h"

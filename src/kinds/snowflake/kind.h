@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/snowflake/rules.h"
-#include "generator/definition.h"
+#include "generator/definition/definition.h"
 
 namespace idgen {
 

@@ -1,7 +1,7 @@
 #include "kinds/snowflake/snowflake.h"
 
 #include "core/snowflake/mark.h"
-#include "generator/reservation.h"
+#include "generator/counter/writing.h"
 #include "kinds/snowflake/kind.h"
 #include "server/steady_clock.h"
 

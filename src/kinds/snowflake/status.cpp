@@ -1,8 +1,8 @@
 // Looking at a Snowflake generator: its layout, and the live columns of idgen.snowflake_status.
-#include "generator/status.h"
+#include "generator/counter/status.h"
 
 #include "core/snowflake/mark.h"
-#include "generator/catalog.h"
+#include "generator/definition/catalog.h"
 #include "kinds/snowflake/kind.h"
 #include "node/node.h"
 #include "server/steady_clock.h"

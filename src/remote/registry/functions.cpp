@@ -18,7 +18,7 @@ void ask_worker(RequestCounter& counter) {
         }
     };
     // A worker that has yet to reload would ask another registry.
-    while (shared().adopted.load() != settings().fingerprint && ConfigReloadPending == 0) {
+    while (shared().applied.load() != settings().fingerprint && ConfigReloadPending == 0) {
         pause();
     }
     const std::uint64_t ticket = ++counter.asked;

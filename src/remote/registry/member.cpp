@@ -36,7 +36,7 @@ void publish_error(const char* text) {
 
 }  // namespace
 
-void Member::adopt_settings() {
+void Member::apply_settings() {
     shared_ = &shared();
     membership_ = &shared_->membership;
     const Settings& now = settings();

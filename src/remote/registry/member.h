@@ -19,7 +19,7 @@ class Member {
   public:
     // Applies the current settings. If the registry, name, assignment or range has changed, it
     // first leaves the registry under the old ones.
-    void adopt_settings();
+    void apply_settings();
 
     // Takes or keeps a number, checks the clock, and reports. Publishes the outcome.
     void report();

@@ -88,7 +88,7 @@ struct Shared {
     Shared();
 
     WorkerControl worker;
-    std::atomic<std::int64_t> adopted{0};  // the fingerprint of the worker's settings
+    std::atomic<std::int64_t> applied{0};  // the fingerprint of the worker's settings
     Published<LeaseStatus> lease_status;
     Published<ErrorText> last_error;  // the store's last error
 

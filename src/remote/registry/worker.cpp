@@ -57,12 +57,12 @@ Micros report() {
     return is_healthy ? began + kReportInterval : monotonic_clock() + kRetryInterval;
 }
 
-bool adopt_settings() {
+bool apply_settings() {
     if (!is_configured() || settings_problem() != nullptr) {
         return false;
     }
-    member.adopt_settings();
-    shared().adopted.store(settings().fingerprint);
+    member.apply_settings();
+    shared().applied.store(settings().fingerprint);
     return true;
 }
 
@@ -73,7 +73,7 @@ void run(Shared& state) {
     Micros due = 0;
     for (bool is_new = true;; is_new = false) {
         if (handle_worker_signals() || is_new) {
-            if (!adopt_settings()) {
+            if (!apply_settings()) {
                 return;
             }
             due = 0;

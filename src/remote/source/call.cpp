@@ -1,6 +1,6 @@
 #include "remote/source/call.h"
 
-#include "generator/reservation.h"
+#include "generator/counter/reservation.h"
 #include "remote/worker.h"
 #include "server/clock.h"
 #include "server/datum.h"

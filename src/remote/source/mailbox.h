@@ -9,7 +9,7 @@
 #pragma once
 
 #include "core/source/grant.h"
-#include "generator/shared_state.h"
+#include "generator/binding/shared_state.h"
 #include "remote/source/route.h"
 
 namespace idgen {

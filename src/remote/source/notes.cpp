@@ -1,7 +1,7 @@
 #include "remote/source/notes.h"
 
-#include "generator/binding.h"
-#include "generator/status.h"
+#include "generator/counter/advance.h"
+#include "generator/counter/status.h"
 #include "remote/source/servers.h"
 #include "server/clock.h"
 #include "server/datum.h"
@@ -161,7 +161,7 @@ IDGEN_FUNCTION(idgen_clear_source_losses) {
     for (int i = 0; i < count; ++i) {
         const ObjectName tag{Kind::kSegment, bytes_of(tags[i])};
         counters[i] = find_object(tag, NoLock);
-        if (OidIsValid(counters[i]) && !may_advance(tag, counters[i])) {
+        if (OidIsValid(counters[i]) && !may_advance(counters[i])) {
             report_not_owner(tag);
         }
     }

@@ -5,7 +5,7 @@
 // copy is never flushed.
 #pragma once
 
-#include "generator/shared_state.h"
+#include "generator/binding/shared_state.h"
 #include "server/shared_table.h"
 
 namespace idgen {

@@ -52,7 +52,7 @@ class EtcdStore final : public Store {
         require_module(curl_module);
         // The client is kept from session to session, since it knows which member to try next.
         if (uri_ == nullptr || strcmp(uri_, address) != 0) {
-            adopt(address);
+            use_address(address);
         }
         if (address_.password_file != nullptr) {
             strlcpy(password_.data(), read_password(address_.password_file), password_.size());
@@ -138,7 +138,7 @@ class EtcdStore final : public Store {
     }
 
   private:
-    void adopt(const char* uri) {
+    void use_address(const char* uri) {
         if (context_ == nullptr) {
             context_ =
                 AllocSetContextCreate(TopMemoryContext, "pg_idgen etcd", ALLOCSET_SMALL_SIZES);

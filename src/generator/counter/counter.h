@@ -1,0 +1,119 @@
+// A generator's counter: the ordinary sequence that holds its high-water mark, and a stamp.
+//
+// The stamp has to change in the same WAL record as the value, outlive a rollback and anybody's
+// setval() or nextval(), and reach the standbys. So it lies in the sequence's one tuple, after the
+// columns. The server logs, replays and copies that tuple by its length, and never looks there.
+// Dumps and pg_upgrade copy only the value.
+#pragma once
+
+#include "core/micros.h"
+#include "core/supply/supply.h"
+#include "generator/history/lineage.h"
+
+namespace idgen {
+
+// Databases hold this, so a later release may only append to it, within kStampSize.
+struct Stamp {
+    static constexpr std::uint32_t kMagic = 0x69646731;
+    static constexpr Id kNeverUsed = -1;
+    static constexpr Id kUnknown = -2;  // stored by 1.1's update from 1.0
+
+    // What idgen.health warns of until it is acknowledged.
+    enum Doubt : std::uint8_t {
+        kBaseBackup = 1,
+        kPointInTime = 2,
+        kSetByAnother = 4,
+        kTemplate = 8,
+    };
+
+    std::uint32_t magic = kMagic;
+    // Where it was written. A difference from the present shows what has happened since.
+    TimeLineID timeline = 0;
+    std::uint64_t backup = 0;
+    Oid database = InvalidOid;
+    Oid file = InvalidOid;
+
+    Id written = kNeverUsed;  // the value that we last stored
+    Id limit = kNoId;         // see core/history/limits.h
+
+    Micros skipped_at = 0;
+    Id skipped_from = 0;
+    Id skipped_to = 0;
+    std::uint32_t skips_owed = 0;  // that were due while skipping was turned off
+    std::uint8_t doubts = 0;
+    std::array<std::uint8_t, 3> unused{};
+    Lsn pg_upgrade_lsn = 0;  // where pg_upgrade wrote the counter, if it came that way
+
+    bool operator==(const Stamp&) const = default;
+};
+
+struct Counter {
+    // As in the sequence.
+    Id last_value;
+    bool is_called;
+    bool has_logged_ahead;
+
+    std::optional<Stamp> stamp;
+    Lsn lsn;  // of the last record that changed any of it
+    // Where it was in shared buffers, if changes to it are logged.
+    Buffer buffer = InvalidBuffer;
+    xl_seq_rec file{};
+
+    // Anything up to this may have been handed out.
+    [[nodiscard]] Id value() const {
+        return last_value < 0 ? kNoId : is_called ? last_value : last_value - 1;
+    }
+};
+
+// A way to notice in one load that somebody has written a counter since we read it.
+//
+// It looks at the page's LSN in the buffer where the page was, with no pin. That memory is always
+// mapped, and another page in that buffer only looks like a change. Uniqueness never rests on it.
+struct CounterWatch {
+    static constexpr std::uint64_t kNeverSeen = 1;
+
+    const std::uint64_t* place = &kNeverSeen;
+    std::uint64_t bytes = 0;
+    Id last_value = 0;
+    Buffer buffer = InvalidBuffer;
+    xl_seq_rec file{};
+
+    CounterWatch() = default;
+    explicit CounterWatch(const Counter& counter);
+
+    [[nodiscard]] bool is_watched() const { return place != &kNeverSeen; }
+    [[nodiscard]] bool is_unchanged() const {
+        return __atomic_load_n(place, __ATOMIC_RELAXED) == bytes;
+    }
+};
+
+// The exact answer, which also sees that the page is still in that buffer.
+bool is_still_unchanged(const CounterWatch& watch);
+
+// Is it a user's own sequence, and not the counter of a tag or a Snowflake generator?
+bool is_users_sequence(Oid counter);
+
+// A standby cannot read an unlogged sequence.
+bool is_readable(Oid counter);
+
+// The caller holds a lock on the relation.
+Counter read_counter(Oid counter);
+
+FormData_pg_sequence sequence_options(Oid counter);
+
+// Was it created or rewritten in this transaction?
+bool is_uncommitted(Oid counter);
+
+// For writing.cpp and history/stamping.cpp alone. Calls `change` under the lock of the sequence's
+// buffer, so it must not fail or wait. If it returns true, the counter that it leaves is stored
+// outside the transaction. Returns the counter as it then is.
+Counter update_counter(Oid counter, bool (*change)(Counter&, void*), void* argument);
+
+template <typename Change>
+Counter update_counter(Oid counter, Change change) {
+    return update_counter(
+        counter, [](Counter& found, void* call) { return (*static_cast<Change*>(call))(found); },
+        &change);
+}
+
+}  // namespace idgen
