@@ -8,18 +8,18 @@ folders := src src/* src/*/* src/*/*/*
 
 VPATH := $(filter-out .,$(root))
 
-EXTENSION = pg_idgen pg_idgen_formats pg_idgen_compat
+.DEFAULT_GOAL := all
 
 MODULE_big = pg_idgen
 OBJS = $(filter-out $(call module_objects,*),$(patsubst %.cpp,%.o,$(call sources,$(folders:%=%/*.cpp))))
-DATA = sql/pg_idgen--1.0.sql $(call sources,sql/extensions/*.sql)
-DATA_built = sql/pg_idgen--1.1.sql sql/pg_idgen--1.0--1.1.sql sql/pg_idgen_standin.sql
+include $(root)/sql/scripts.mk
 
 REGRESS = $(basename $(notdir $(call sources,expected/*.out)))
 REGRESS_OPTS = --inputdir=$(root) --load-extension=pg_idgen --encoding=UTF8 --no-locale
 
 # The server's headers are system headers: older ones are not valid C++20.
 PG_CPPFLAGS = -I$(root)/src -isystem $(shell $(PG_CONFIG) --includedir-server)
+PG_CPPFLAGS += -DIDGEN_VERSION=\"$(version)\"
 # libpq's come last: its directory may hold the pg_config.h of another version.
 PG_CPPFLAGS += -idirafter $(shell $(PG_CONFIG) --includedir)
 PG_CXXFLAGS += -std=c++20 -fno-exceptions -fno-rtti -fvisibility=hidden -fno-plt -Wextra -MMD -MP
@@ -101,34 +101,11 @@ server_objects = $(filter-out src/core/%,$(OBJS))
 $(server_objects): use_pch = -include pch.h
 $(server_objects): src/server/pg.h | pch.h.gch
 
-pch.h.gch: src/server/pg.h
+src/catalog/version.o: RELEASES
+
+pch.h.gch: src/server/pg.h RELEASES
 	echo '#include "server/pg.h"' >pch.h
 	$(CXX) $(CXXFLAGS) $(CFLAGS_SL) $(CPPFLAGS) -xc++-header -o $@ pch.h
-
-# Both scripts hold every object's present definition. The update leaves out the blocks that begin
-# with "-- once 1.0 {", which made what cannot be replaced.
-objects = $(call sources,sql/objects/*.sql)
-guard = printf '\\echo Use "%s" to load this file. \\quit\n\n'
-
-# The stand-in is a file of its own, and idgen.eject holds the same text.
-standin = $(call sources,sql/standin/[0-9]*.sql)
-with_standin = sed $(standin:%=-e '/^-- The functions of the stand-in$$/r $(root)/%')
-
-sql/pg_idgen_standin.sql: sql/standin/begin.sql $(standin) sql/standin/end.sql
-	@mkdir -p $(@D)
-	cat $^ >$@
-
-sql/pg_idgen--1.1.sql sql/pg_idgen--1.0--1.1.sql: sql/pg_idgen_standin.sql
-script_parts = $(filter-out %/pg_idgen_standin.sql,$^)
-
-sql/pg_idgen--1.1.sql: $(objects)
-	@mkdir -p $(@D)
-	$(guard) 'CREATE EXTENSION pg_idgen' | cat - $(script_parts) | $(with_standin) >$@
-
-sql/pg_idgen--1.0--1.1.sql: sql/updates/1.0--1.1.before.sql $(objects) sql/updates/1.0--1.1.after.sql
-	@mkdir -p $(@D)
-	$(guard) 'ALTER EXTENSION pg_idgen UPDATE' | cat - $(script_parts) | $(with_standin) | \
-	    sed '/^-- once 1\.0 {$$/,/^-- }$$/d' >$@
 
 -include $(all_objects:.o=.d)
 -include $(root)/test/targets.mk

@@ -12,7 +12,7 @@ COMMENT ON FUNCTION idgen_internal.standin IS 'the statement that makes the stan
 CREATE OR REPLACE FUNCTION idgen_internal.standin_names() RETURNS SETOF text
     LANGUAGE sql IMMUTABLE PARALLEL SAFE ROWS 40 SET search_path = pg_catalog, pg_temp AS $$
     SELECT m[1]
-    FROM regexp_matches(idgen_internal.standin(), 'CREATE OR REPLACE FUNCTION ([a-z0-9_]+)', 'g') m
+    FROM regexp_matches(idgen_internal.standin(), 'CREATE OR REPLACE FUNCTION (\w+)\(', 'g') m
 $$;
 COMMENT ON FUNCTION idgen_internal.standin_names IS 'the functions that the stand-in has too';
 

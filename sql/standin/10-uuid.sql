@@ -7,26 +7,28 @@ SET LOCAL search_path = pg_catalog, pg_temp;
 
 -- The body of every function outside this schema names it. That is how the extension tells
 -- them from a user's functions of the same names.
-CREATE SCHEMA idgen_standin;
-GRANT USAGE ON SCHEMA idgen_standin TO PUBLIC;
+IF to_regnamespace('idgen_standin') IS NULL THEN
+    CREATE SCHEMA idgen_standin;
+    GRANT USAGE ON SCHEMA idgen_standin TO PUBLIC;
+END IF;
 
 --
 -- UUIDs and ULIDs. The fraction of the millisecond follows the time, so IDs rise with the clock.
 --
 
-CREATE FUNCTION idgen_standin.microseconds(at timestamptz) RETURNS numeric
+CREATE OR REPLACE FUNCTION idgen_standin.microseconds(at timestamptz) RETURNS numeric
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
     RETURN extract(epoch FROM at AT TIME ZONE 'UTC') * 1000000;
 
 -- Days are added apart, since a float8 cannot hold every number of microseconds.
-CREATE FUNCTION idgen_standin.instant(microseconds numeric) RETURNS timestamptz
+CREATE OR REPLACE FUNCTION idgen_standin.instant(microseconds numeric) RETURNS timestamptz
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
     RETURN (timestamp '1970-01-01' + div(microseconds, 86400000000)::float8 * interval '1 day'
             + mod(microseconds, 86400000000)::float8 * interval '1 us') AT TIME ZONE 'UTC';
 
 -- In a template, which follows the millisecond, F and G stand for 3 and 4 hex digits of its
 -- fraction, V for the variant and 62 random bits, and Q, R and S for 1, 3 and 16 random digits.
-CREATE FUNCTION idgen_standin.fill(template text, at timestamptz) RETURNS uuid
+CREATE OR REPLACE FUNCTION idgen_standin.fill(template text, at timestamptz) RETURNS uuid
     LANGUAGE plpgsql STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     random text := encode(uuid_send(gen_random_uuid()), 'hex');
@@ -39,7 +41,7 @@ BEGIN
         'S', substr(random, 5, 8) || right(random, 8)));
 END $$;
 
-CREATE FUNCTION idgen_standin.bound(at timestamptz, rest text) RETURNS uuid
+CREATE OR REPLACE FUNCTION idgen_standin.bound(at timestamptz, rest text) RETURNS uuid
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     millisecond numeric := floor(extract(epoch FROM at) * 1000);
@@ -51,16 +53,16 @@ BEGIN
     RETURN lpad(to_hex(millisecond::bigint), 12, '0') || rest;
 END $$;
 
-CREATE FUNCTION idgen_standin.millisecond(id uuid) RETURNS timestamptz
+CREATE OR REPLACE FUNCTION idgen_standin.millisecond(id uuid) RETURNS timestamptz
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
     RETURN idgen_standin.instant(
         ('x'::text || left(encode(uuid_send(id), 'hex'), 12))::bit(48)::bigint * 1000::numeric);
 
-CREATE FUNCTION idgen_standin.version(id uuid) RETURNS int
+CREATE OR REPLACE FUNCTION idgen_standin.version(id uuid) RETURNS int
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
     RETURN CASE get_byte(uuid_send(id), 8) >> 6 WHEN 2 THEN get_byte(uuid_send(id), 6) >> 4 END;
 
-CREATE FUNCTION idgen_standin.reorder(id uuid, version int) RETURNS uuid
+CREATE OR REPLACE FUNCTION idgen_standin.reorder(id uuid, version int) RETURNS uuid
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     hex text := encode(uuid_send(id), 'hex');
@@ -75,7 +77,7 @@ BEGIN
 END $$;
 
 -- Versions 1 and 6 count 100 ns from 1582-10-15. The node is random, with the multicast bit set.
-CREATE FUNCTION idgen_standin.new_v6() RETURNS uuid
+CREATE OR REPLACE FUNCTION idgen_standin.new_v6() RETURNS uuid
     LANGUAGE plpgsql PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     stamp text := lpad(to_hex(
@@ -86,7 +88,7 @@ BEGIN
         || right(encode(set_bit(random, 80, 1), 'hex'), 16);
 END $$;
 
-CREATE FUNCTION idgen_standin.uuid_time(id uuid) RETURNS timestamptz
+CREATE OR REPLACE FUNCTION idgen_standin.uuid_time(id uuid) RETURNS timestamptz
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN CASE idgen_standin.version(id)

@@ -4,7 +4,7 @@
 
 SET LOCAL search_path = pg_catalog, pg_temp;
 
-CREATE FUNCTION idgen_standin.require(holds boolean, problem text) RETURNS void
+CREATE OR REPLACE FUNCTION idgen_standin.require(holds boolean, problem text) RETURNS void
     LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
 BEGIN
     IF holds IS NOT TRUE THEN
@@ -13,12 +13,14 @@ BEGIN
 END $$;
 
 -- Each field has its width and its shift. The tick and the epoch are in microseconds.
-CREATE TYPE idgen_standin.layout AS (
-    rollbacks int, rollbacks_at int, time int, time_at int, datacenter int, datacenter_at int,
-    worker int, worker_at int, sequence int, sequence_at int, names_worker boolean,
-    tick bigint, epoch bigint);
+IF to_regtype('idgen_standin.layout') IS NULL THEN
+    CREATE TYPE idgen_standin.layout AS (
+        rollbacks int, rollbacks_at int, time int, time_at int, datacenter int, datacenter_at int,
+        worker int, worker_at int, sequence int, sequence_at int, names_worker boolean,
+        tick bigint, epoch bigint);
+END IF;
 
-CREATE FUNCTION idgen_standin.parse(layout text) RETURNS idgen_standin.layout
+CREATE OR REPLACE FUNCTION idgen_standin.parse(layout text) RETURNS idgen_standin.layout
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp SET timezone = 'UTC' AS $$
 DECLARE
@@ -109,10 +111,10 @@ BEGIN
             bits[6], shifts[6], key = 5, tick::bigint, epoch::bigint);
 END $$;
 
-CREATE FUNCTION idgen_standin.ones(bits int) RETURNS bigint
+CREATE OR REPLACE FUNCTION idgen_standin.ones(bits int) RETURNS bigint
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE RETURN 9223372036854775807 >> (63 - bits);
 
-CREATE FUNCTION idgen_standin.fitted(what text, value bigint, bits int) RETURNS bigint
+CREATE OR REPLACE FUNCTION idgen_standin.fitted(what text, value bigint, bits int) RETURNS bigint
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF value NOT BETWEEN 0 AND idgen_standin.ones(bits) THEN
@@ -122,7 +124,7 @@ BEGIN
     RETURN value;
 END $$;
 
-CREATE FUNCTION idgen_standin.tick(at timestamptz, l idgen_standin.layout) RETURNS bigint
+CREATE OR REPLACE FUNCTION idgen_standin.tick(at timestamptz, l idgen_standin.layout) RETURNS bigint
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     elapsed numeric := idgen_standin.microseconds(at) - l.epoch;
@@ -133,7 +135,7 @@ BEGIN
     RETURN div(elapsed, l.tick);
 END $$;
 
-CREATE FUNCTION idgen_standin.compose(
+CREATE OR REPLACE FUNCTION idgen_standin.compose(
     tick bigint, node bigint, sequence bigint, l idgen_standin.layout) RETURNS bigint
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
     RETURN (tick << (l).time_at)
@@ -142,21 +144,23 @@ CREATE FUNCTION idgen_standin.compose(
          | ((node & idgen_standin.ones((l).worker)) << (l).worker_at)
          | (idgen_standin.fitted('sequence', sequence, (l).sequence) << (l).sequence_at);
 
-CREATE FUNCTION idgen_standin.compose_at(
+CREATE OR REPLACE FUNCTION idgen_standin.compose_at(
     at timestamptz, node bigint, sequence bigint, l idgen_standin.layout) RETURNS bigint
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
     RETURN idgen_standin.compose(idgen_standin.tick(at, l), node, sequence, l);
 
-CREATE FUNCTION idgen_standin.last_at(at timestamptz, l idgen_standin.layout) RETURNS bigint
+CREATE OR REPLACE FUNCTION idgen_standin.last_at(at timestamptz, l idgen_standin.layout)
+    RETURNS bigint
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
     RETURN idgen_standin.compose_at(at, idgen_standin.ones((l).datacenter + (l).worker),
                                     idgen_standin.ones((l).sequence), l);
 
-CREATE FUNCTION idgen_standin.field(id bigint, bits int, shift int) RETURNS bigint
+CREATE OR REPLACE FUNCTION idgen_standin.field(id bigint, bits int, shift int) RETURNS bigint
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
     RETURN CASE WHEN bits > 0 THEN (id >> shift) & idgen_standin.ones(bits) END;
 
-CREATE FUNCTION idgen_standin.created_at(id bigint, l idgen_standin.layout) RETURNS timestamptz
+CREATE OR REPLACE FUNCTION idgen_standin.created_at(id bigint, l idgen_standin.layout)
+    RETURNS timestamptz
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     id := idgen_standin.fitted('ID', id,

@@ -7,7 +7,7 @@
 
 SET LOCAL search_path = pg_catalog, pg_temp;
 
-CREATE FUNCTION idgen_standin.counter_name(kind text, name text) RETURNS text
+CREATE OR REPLACE FUNCTION idgen_standin.counter_name(kind text, name text) RETURNS text
     LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF name IS NULL THEN
@@ -22,7 +22,7 @@ BEGIN
              || left(encode(sha256(convert_to(name, 'UTF8')), 'hex'), 32) END;
 END $$;
 
-CREATE FUNCTION idgen_standin.counter(kind text, name text, missing_ok boolean = false)
+CREATE OR REPLACE FUNCTION idgen_standin.counter(kind text, name text, missing_ok boolean = false)
     RETURNS regclass LANGUAGE plpgsql STABLE PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -35,7 +35,7 @@ BEGIN
     RETURN counter;
 END $$;
 
-CREATE FUNCTION idgen_standin.options(counter regclass) RETURNS jsonb
+CREATE OR REPLACE FUNCTION idgen_standin.options(counter regclass) RETURNS jsonb
     LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     options jsonb := (SELECT description FROM pg_description
@@ -49,7 +49,7 @@ BEGIN
     RETURN options;
 END $$;
 
-CREATE FUNCTION idgen_standin.node_id() RETURNS bigint
+CREATE OR REPLACE FUNCTION idgen_standin.node_id() RETURNS bigint
     LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     setting text := nullif(btrim(current_setting('idgen.node_id', true)), '');
@@ -63,7 +63,7 @@ BEGIN
     RETURN nullif(setting::bigint, -1);
 END $$;
 
-CREATE FUNCTION idgen_standin.remainder(options jsonb) RETURNS bigint
+CREATE OR REPLACE FUNCTION idgen_standin.remainder(options jsonb) RETURNS bigint
     LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN CASE (options ->> 'remainder')::bigint WHEN -1 THEN idgen_standin.node_id()
@@ -73,7 +73,7 @@ END $$;
 -- Stores a generator's options, and moves it past an ID. ALTER SEQUENCE checks the owner, and keeps
 -- draws out until the commit, so that none falls between reading the counter and setting it.
 -- A new counter has the comment {}. One with no comment in sight may be in use, and is refused.
-CREATE FUNCTION idgen_standin.define(kind text, name text, changes jsonb, past bigint)
+CREATE OR REPLACE FUNCTION idgen_standin.define(kind text, name text, changes jsonb, past bigint)
     RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     counter regclass := idgen_standin.counter(kind, name);
@@ -150,7 +150,7 @@ BEGIN
     EXECUTE format('COMMENT ON SEQUENCE %s IS %L', counter, options);
 END $$;
 
-CREATE FUNCTION idgen_standin.create_generator(
+CREATE OR REPLACE FUNCTION idgen_standin.create_generator(
     kind text, name text, options jsonb, if_not_exists boolean) RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -167,7 +167,8 @@ BEGIN
     PERFORM idgen_standin.define(kind, name, options, NULL);
 END $$;
 
-CREATE FUNCTION idgen_standin.alter_generator(kind text, name text, changes jsonb) RETURNS void
+CREATE OR REPLACE FUNCTION idgen_standin.alter_generator(kind text, name text, changes jsonb)
+    RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF (kind, name) = ('snowflake', 'default') THEN
@@ -184,7 +185,8 @@ BEGIN
     PERFORM idgen_standin.define(kind, name, changes, NULL);
 END $$;
 
-CREATE FUNCTION idgen_standin.drop_generator(kind text, name text, if_exists boolean, force boolean)
+CREATE OR REPLACE FUNCTION idgen_standin.drop_generator(
+    kind text, name text, if_exists boolean, force boolean)
     RETURNS void LANGUAGE plpgsql
     SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on AS $$
 DECLARE
@@ -209,7 +211,8 @@ BEGIN
     EXECUTE format('DROP SEQUENCE %s', counter);
 END $$;
 
-CREATE FUNCTION idgen_standin.set_right(kind text, name text, grantee text, may_draw boolean)
+CREATE OR REPLACE FUNCTION idgen_standin.set_right(
+    kind text, name text, grantee text, may_draw boolean)
     RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     counter regclass := idgen_standin.counter(kind, name);

@@ -2,7 +2,7 @@
 -- Segment tags: the counter is a sequence that steps by delta.
 --
 
-CREATE FUNCTION idgen_standin.next_of_tag(tag text) RETURNS bigint
+CREATE OR REPLACE FUNCTION idgen_standin.next_of_tag(tag text) RETURNS bigint
     LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     counter regclass := idgen_standin.counter('segment', tag);

@@ -11,7 +11,7 @@ SET LOCAL search_path = pg_catalog, pg_temp;
 
 -- Those who may draw may not call setval. Anybody may call this, since it only moves a counter up
 -- to the clock.
-CREATE FUNCTION idgen_standin.catch_up(generator text) RETURNS bigint
+CREATE OR REPLACE FUNCTION idgen_standin.catch_up(generator text) RETURNS bigint
     LANGUAGE plpgsql STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     counter regclass := idgen_standin.counter('snowflake', generator);
@@ -32,19 +32,19 @@ BEGIN
                 ELSE setval(counter, present + floor(random() * spread)::bigint) END;
 END $$;
 
-CREATE FUNCTION idgen_standin.id_of(stamp bigint, l idgen_standin.layout) RETURNS bigint
+CREATE OR REPLACE FUNCTION idgen_standin.id_of(stamp bigint, l idgen_standin.layout) RETURNS bigint
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN idgen_standin.compose(stamp >> l.sequence, coalesce(idgen_standin.node_id(), 0),
                                  stamp & idgen_standin.ones(l.sequence), l);
 END $$;
 
-CREATE FUNCTION idgen_standin.layout_of(counter regclass) RETURNS idgen_standin.layout
+CREATE OR REPLACE FUNCTION idgen_standin.layout_of(counter regclass) RETURNS idgen_standin.layout
     LANGUAGE sql STABLE PARALLEL SAFE
     RETURN jsonb_populate_record(NULL::idgen_standin.layout,
                                  idgen_standin.options(counter) -> 'fields');
 
-CREATE FUNCTION idgen_standin.next_snowflake(generator text) RETURNS bigint
+CREATE OR REPLACE FUNCTION idgen_standin.next_snowflake(generator text) RETURNS bigint
     LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     counter regclass := idgen_standin.counter('snowflake', generator);

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "catalog/expression.h"
+#include "catalog/number_types.h"
 #include "server/datum.h"
 
 namespace idgen {
@@ -30,9 +31,8 @@ void narrow_to_type(Room& room, Oid type, int32 modifier) {
         values = std::exp2(base == INT2OID ? 15 : 31);
     } else if (base == FLOAT4OID || base == FLOAT8OID) {
         values = std::exp2(base == FLOAT4OID ? 24 : 53);
-    } else if (base == NUMERICOID && size >= 0) {
-        // The modifier holds the precision, and the scale as an 11-bit signed number.
-        values = std::pow(10, (size >> 16) - (((size & 2047) ^ 1024) - 1024));
+    } else if (const std::optional<NumericShape> shape = numeric_shape(base, modifier)) {
+        values = std::pow(10, shape->precision - shape->scale);
     } else if ((base == VARCHAROID || base == BPCHAROID) && size >= 0) {
         room.characters = std::min<double>(room.characters, size);
     }

@@ -10,6 +10,7 @@ from psycopg import sql
 
 import harness
 from harness import crashes
+from harness.skips import NEEDS_DEBIAN
 
 DEFAULT_TIMEOUT = 300
 _database_numbers = itertools.count(1)
@@ -18,6 +19,11 @@ _database_numbers = itertools.count(1)
 def pytest_configure():
     # Unwind on SIGTERM as on Ctrl-C, so that the fixtures stop their servers.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("debian") and not harness.install().is_debians:
+        pytest.skip(NEEDS_DEBIAN)
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -63,18 +69,28 @@ def install_or_skip(version):
         pytest.skip(str(reason))
 
 
+def release_or_skip(version):
+    try:
+        return harness.install_release(version)
+    except harness.Unavailable as reason:
+        pytest.skip(str(reason))
+
+
 @pytest.fixture(scope="session")
 def installation():
     return harness.install()
 
 
+@pytest.fixture(scope="session", params=harness.releases.COMMITS)
+def release(request):
+    """Each earlier release's version."""
+    return request.param
+
+
 @pytest.fixture(scope="session")
-def release_1_0():
-    """An installation of the real 1.0."""
-    try:
-        return harness.install_release("1.0")
-    except harness.Unavailable as reason:
-        pytest.skip(str(reason))
+def released(release):
+    """A real installation of that release."""
+    return release_or_skip(release)
 
 
 @pytest.fixture(scope="session")

@@ -37,7 +37,10 @@ class Cluster:
         return self._new_server(prefixed(**settings), fake_clock=fake_clock)
 
 
-@pytest.fixture(params=KINDS)
+MARKS = {"zookeeper": pytest.mark.debian}
+
+
+@pytest.fixture(params=[pytest.param(kind, marks=MARKS.get(kind, ())) for kind in KINDS])
 def cluster(
     request: Any, new_server: Callable[..., Server], installation: Installation
 ) -> Iterator[Cluster]:

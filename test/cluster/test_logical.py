@@ -64,7 +64,7 @@ def pglogical(new_server, installation):
     return Pglogical(new_server, installation)
 
 
-@pytest.fixture(params=["subscription", "pglogical"])
+@pytest.fixture(params=["subscription", pytest.param("pglogical", marks=pytest.mark.debian)])
 def link(request):
     return request.getfixturevalue(request.param)
 
@@ -137,6 +137,7 @@ def test_a_published_key_is_reported_and_its_subscriber_can_go_on(subscription):
     subscription.catch_up()
 
 
+@pytest.mark.debian
 def test_a_counter_that_pglogical_sets_back_is_repaired(pglogical):
     publisher, subscriber = pglogical.publisher, pglogical.subscriber
     for server in (publisher, subscriber):

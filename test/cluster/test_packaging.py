@@ -20,7 +20,7 @@ pytestmark = pytest.mark.one_version
 
 needs_git = pytest.mark.skipif(not (ROOT / ".git").exists(), reason="not a git checkout")
 
-EXTENSIONS = sorted(path.stem for path in ROOT.glob("*.control"))
+EXTENSIONS = sorted(path.name.partition(".")[0] for path in ROOT.glob("*.control.in"))
 # Each optional module, and the library that only its package may depend on.
 MODULES = {"etcd": "libcurl", "redis": "libhiredis", "zookeeper": "libzookeeper"}
 
@@ -101,10 +101,9 @@ def test_clone_has_the_files_of_the_archive(tmp_path):
 
 @needs_git
 @pytest.mark.timeout(1200)
+@pytest.mark.debian
 def test_debian_packages_install(new_server, source, built, tmp_path):
     major = install().major
-    if install().pg_config != Path(f"/usr/lib/postgresql/{major}/bin/pg_config"):
-        pytest.skip("not Debian's PostgreSQL")
     quickly = {"DEB_BUILD_OPTIONS": "noopt noautodbgsym", "DEB_CXXFLAGS_APPEND": "-g0"}
     environment = os.environ | quickly | {"WERROR": "", "ASSERT": ""}
     run("make", "deb", f"PG={major}", cwd=source, env=environment)
@@ -148,13 +147,13 @@ def test_meta_json_has_what_pgxn_requires():
     assert re.fullmatch(r"\d+\.\d+\.\d+", meta["version"])
     assert meta["version"] == dist.version()
     assert sorted(meta["provides"]) == EXTENSIONS
-    for name, extension in meta["provides"].items():
-        assert extension["version"] == dist.version(name)
+    for extension in meta["provides"].values():
+        assert extension["version"] == dist.version()
         assert (ROOT / extension["file"]).is_file() and (ROOT / extension["docfile"]).is_file()
 
 
-def test_meta_json_takes_its_version_from_the_control_file(monkeypatch):
-    monkeypatch.setattr(dist, "version", lambda name="": "7.1.0")
+def test_meta_json_takes_its_version_from_the_list_of_releases(monkeypatch):
+    monkeypatch.setattr(dist.releases, "VERSION", "7.1")
     meta = json.loads(dist.stamp_version((ROOT / "META.json").read_text()))
     assert meta["version"] == meta["provides"]["pg_idgen"]["version"] == "7.1.0"
     assert meta["meta-spec"]["version"] == "1.0.0"

@@ -236,6 +236,7 @@ def test_records_that_are_lost_or_unreadable(cluster):
     assert number(a) == 2
 
 
+@pytest.mark.debian
 @pytest.mark.parametrize("cluster", ["zookeeper"], indirect=True)
 def test_threads_of_the_client_take_no_signals(cluster):
     a = cluster.member("a")

@@ -2,13 +2,12 @@
 
 import pytest
 
-from harness.zookeeper import ZooKeeper, has_zookeeper_module
+from harness.zookeeper import ZooKeeper
 from registry_fixtures import number, prefixed
 
 
-def test_closed_ancestors_and_long_sessions(installation, new_server):
-    if not has_zookeeper_module(installation):
-        pytest.skip("this PostgreSQL's compiler has no libzookeeper_mt")
+@pytest.mark.debian
+def test_closed_ancestors_and_long_sessions(new_server):
     with ZooKeeper(minSessionTimeout=19_000, maxSessionTimeout=19_000) as zookeeper:
         output = zookeeper.commands(
             "create /closed x world:anyone:c",

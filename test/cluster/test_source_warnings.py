@@ -146,10 +146,9 @@ def test_a_key_that_went_back_is_reported_after_others_have_moved_it_on(db, redi
     assert "after it had given out 100" in problems(db)
 
 
-@pytest.mark.parametrize("release, skips", [("1.0", False), ("today", False), ("today", True)])
-def test_a_hub_that_failed_over_to_a_lagging_standby(request, db, new_server, release, skips):
-    installation = request.getfixturevalue("release_1_0" if release == "1.0" else "installation")
-    hub = new_server({"idgen.auto_skip": str(skips)}, tcp=True, installation=installation)
+@pytest.mark.parametrize("skips", [False, True])
+def test_a_hub_that_failed_over_to_a_lagging_standby(db, new_server, skips):
+    hub = new_server({"idgen.auto_skip": str(skips)}, tcp=True)
     hub.execute("SELECT segment_create('t')")
     standby = hub.standby(tcp=True)
     hub.wait_for_replay(standby)

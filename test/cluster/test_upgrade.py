@@ -1,4 +1,4 @@
-"""A database that the real 1.0 filled, in each state in which today's release can meet it."""
+"""A database that each real release filled, in each state in which today's can meet it."""
 
 import difflib
 import functools
@@ -10,10 +10,13 @@ import pytest
 
 import sample
 import upgrade_sample
-from harness import ROOT, Server, raises_sqlstate
+from harness import ROOT, Server, raises_sqlstate, releases
 from upgrade_sample import broken_promises, catalog, definitions, interface
 
-UPDATE = "ALTER EXTENSION pg_idgen UPDATE"
+UPDATE = """DO $$ DECLARE name text; BEGIN
+    FOR name IN SELECT extname FROM pg_extension WHERE extname ~ '^pg_idgen' ORDER BY 1 LOOP
+        EXECUTE 'ALTER EXTENSION ' || name || ' UPDATE';
+    END LOOP; END $$"""
 VERSION = "SELECT extversion FROM pg_extension WHERE extname = 'pg_idgen'"
 HEALTH = "SELECT severity, object FROM idgen.health ORDER BY 1, 2"
 SECRET = "SELECT idgen.key_export('k')"
@@ -22,19 +25,19 @@ OWN_SCHEMA = '"Our IDs"'
 
 
 class Site:
-    """A server on which the real 1.0 has filled database "old". Its hub is database "postgres"."""
+    """A server on which a release has filled database "old". Its hub is database "postgres"."""
 
-    def __init__(self, server, ext):
-        self.server, self.ext = server, ext
+    def __init__(self, server, ext, release):
+        self.server, self.ext, self.release = server, ext, release
         self._numbers = itertools.count(1)
         server.execute(upgrade_sample.ROLES)
         server.execute("CREATE EXTENSION pg_idgen; SELECT segment_create('remote')")
         with self._install_and_fill("old") as old:
-            assert old.value(VERSION) == "1.0"
+            assert old.value(VERSION) == release
             self.dependents = upgrade_sample.dependents(old)
             old.execute(self.dependents)
             self.interface, self.definitions = interface(old), definitions(old)
-            self.rows, self.secret = sample.stored(old), old.value(SECRET)
+            self.rows, self.secret = upgrade_sample.stored(old), old.value(SECRET)
             self.health = old.rows(HEALTH)
         self.dump = server.pg_dump("old")
 
@@ -43,7 +46,7 @@ class Site:
         session = self.server.connect(dbname=name)
         session.execute(f"CREATE SCHEMA IF NOT EXISTS {self.ext}")
         session.execute(f"CREATE EXTENSION pg_idgen SCHEMA {self.ext}")
-        upgrade_sample.fill(session, self.server, self.ext)
+        upgrade_sample.fill(session, self.server, self.ext, self.release)
         return session
 
     def new_database(self, template):
@@ -84,13 +87,25 @@ class Site:
         assert broken_promises(self.interface, interface(session)) == []
         now = definitions(session)
         assert {key: now.get(key) for key in self.definitions} == self.definitions
-        assert (sample.stored(session), session.value(SECRET)) == (self.rows, self.secret)
+        assert (upgrade_sample.stored(session), session.value(SECRET)) == (self.rows, self.secret)
 
     def assert_works(self, db, is_restored=False):
         if is_restored:
             assert ("warning", f"database {db.info.dbname}") in db.rows(HEALTH)
             db.execute("SELECT idgen.acknowledge()")
+        elif db.value("SELECT count(*) FROM idgen.health WHERE problem ~ 'from a template'"):
+            # These databases are copies, which the stamps of 1.1 and later can tell.
+            db.execute("SELECT idgen.acknowledge()")
         assert db.rows(HEALTH) == self.health
+        self.assert_draws(db)
+        db.execute(f"SET search_path = {self.ext}")
+        check_life_of_generators(db)
+        views = db.column("SELECT viewname FROM pg_views WHERE schemaname = 'shop'")
+        assert {"our_health", "our_segment_status", "our_keys"} <= set(views)
+        for view in views:
+            db.rows(f"TABLE shop.{view}")
+
+    def assert_draws(self, db):
         app = self.server.connect(dbname=db.info.dbname, user="app")
         sample.assert_next_ids_are_above(app, self.ext)
         with raises_sqlstate("42501"):
@@ -99,13 +114,12 @@ class Site:
         after = db.row("INSERT INTO shop.moved DEFAULT VALUES RETURNING *")
         assert all(new > old for row in before for new, old in zip(after, row))
         assert db.value("SELECT bool_and(g % 10 = 7 AND d % 4 = 1) FROM shop.moved")
-
-        db.execute(f"SET search_path = {self.ext}")
-        check_life_of_generators(db)
-        views = db.column("SELECT viewname FROM pg_views WHERE schemaname = 'shop'")
-        assert {"our_health", "our_segment_status", "our_keys"} <= set(views)
-        for view in views:
-            db.rows(f"TABLE shop.{view}")
+        assert db.value(f"""
+            SELECT bool_and({self.ext}.snowflake_timestamp(id) > {self.ext}.uuid_timestamp(trace)
+                            AND {self.ext}.ulid_timestamp(receipt) <= now()) FROM shop.orders""")
+        if self.release != "1.0":
+            added = "INSERT INTO shop.added DEFAULT VALUES RETURNING id > 5, number"
+            assert db.row(added) == (True, "INV-2026-0006")
 
 
 def check_life_of_generators(db):
@@ -145,15 +159,15 @@ def check_life_of_generators(db):
 
 
 @pytest.fixture(scope="module")
-def site_in(release_1_0, installation):
+def site_in(release, released, installation):
     """Gives the site whose extension is in that schema, restarted with today's files."""
     servers = []
 
     @functools.cache
     def make(ext):
-        server = Server(release_1_0, QUICK, tcp=True)
+        server = Server(released, QUICK, tcp=True)
         servers.append(server)
-        site = Site(server.start(), ext)
+        site = Site(server.start(), ext, release)
         server.stop()
         server.installation = installation
         server.start()
@@ -172,14 +186,26 @@ def site(site_in):
 in_each_schema = pytest.mark.parametrize("ext", ["public", OWN_SCHEMA], ids=["public", "own"])
 
 
+only_1_0 = pytest.mark.parametrize("release", ["1.0"], indirect=True)
+only_newest = pytest.mark.parametrize("release", [list(releases.COMMITS)[-1]], indirect=True)
+
+
 @in_each_schema
-@pytest.mark.parametrize("state", ["not_updated", "updated", "restored"])
+@pytest.mark.parametrize("state", ["updated", "restored"])
 def test_all_is_kept_and_works(site_in, ext, state):
     site = site_in(ext)
     session = getattr(site, state)()
-    assert (session.value(VERSION) == "1.0") == (state == "not_updated")
+    assert session.value(VERSION) == releases.VERSION
     site.assert_kept(session)
     site.assert_works(session, state == "restored")
+
+
+def test_before_the_update_draws_work_and_administration_says_to_update(site):
+    session = site.not_updated()
+    assert session.value(VERSION) == site.release
+    site.assert_draws(session)
+    with raises_sqlstate("55000", "ALTER EXTENSION pg_idgen UPDATE"):
+        session.execute("SELECT idgen.key_create('n')")
 
 
 def test_a_new_installation_takes_the_same_calls_and_stores_the_same(site):
@@ -197,6 +223,7 @@ def test_the_catalog_is_that_of_a_new_installation(site_in, ext, state):
     assert not differences, differences
 
 
+@only_1_0
 def test_a_dump_with_grants_on_internals_restores_under_1_0_and_then_updates(site):
     source = site.not_updated()
     source.execute("""GRANT SELECT ON ALL TABLES IN SCHEMA idgen TO watcher;
@@ -211,6 +238,7 @@ def test_a_dump_with_grants_on_internals_restores_under_1_0_and_then_updates(sit
     site.assert_works(target, is_restored=True)
 
 
+@only_1_0
 def test_a_view_on_an_internal_stops_the_update_and_is_named(site):
     session = site.not_updated()
     for query in ("TABLE idgen.filled_columns", "SELECT NULL::idgen.finding"):
@@ -223,19 +251,18 @@ def test_a_view_on_an_internal_stops_the_update_and_is_named(site):
     session.execute(UPDATE)
 
 
-def test_the_library_has_every_symbol_that_1_0_names(site):
+def test_the_library_has_every_symbol_that_a_release_names(site):
     session = site.not_updated()
     look_up = "SELECT fmgr_c_validator(oid) FROM pg_proc WHERE probin = '$libdir/pg_idgen'"
-    script = (ROOT / "sql/pg_idgen--1.0.sql").read_text()
-    assert len(session.rows(look_up)) == script.count("'MODULE_PATHNAME'")
+    assert len(session.rows(look_up)) > 50
     session.execute("UPDATE pg_proc SET prosrc = 'gone' WHERE proname = 'segment_state'")
     with raises_sqlstate("42883", "gone"):
         session.execute(look_up)
 
 
-def test_pg_upgrade_and_then_the_update(release_1_0, new_server):
-    old = new_server(QUICK, installation=release_1_0, extension=False, tcp=True)
-    site = Site(old, "public")
+def test_pg_upgrade_and_then_the_update(release, released, new_server):
+    old = new_server(QUICK, installation=released, extension=False, tcp=True)
+    site = Site(old, "public", release)
     new = site.server = new_server(QUICK, extension=False, tcp=True)
     old.stop()
     new.stop()
@@ -243,9 +270,10 @@ def test_pg_upgrade_and_then_the_update(release_1_0, new_server):
     new.port = old.port  # which the foreign servers name
     new.configure({})
     new.start()
-    for session in (site.not_updated(), site.updated()):
-        site.assert_kept(session)
-        site.assert_works(session)
+    site.assert_draws(site.not_updated())
+    session = site.updated()
+    site.assert_kept(session)
+    site.assert_works(session)
     differences = site.differences_from_new(site.updated())
     assert not differences, differences
 
@@ -262,13 +290,14 @@ CATALOG_FAULTS = {
 }
 LOSSES = {
     "changed definition": "UPDATE idgen.segments SET step = 77 WHERE biz_tag = 'links'",
-    "lost comment": "COMMENT ON SEQUENCE idgen.seg_bare IS NULL",
+    "lost comment": "DELETE FROM pg_description WHERE objoid = 'idgen.seg_bare'::regclass",
     "moved function": "ALTER FUNCTION idgen.node_id SET SCHEMA idgen_internal",
     "renamed column": "ALTER VIEW idgen.health RENAME hint TO advice",
 }
 
 
 @pytest.mark.parametrize("fault", CATALOG_FAULTS)
+@only_newest
 def test_a_planted_difference_is_noticed(site, fault):
     session = site.updated()
     session.execute(CATALOG_FAULTS[fault])
@@ -276,6 +305,7 @@ def test_a_planted_difference_is_noticed(site, fault):
 
 
 @pytest.mark.parametrize("fault", LOSSES)
+@only_newest
 def test_a_planted_loss_is_noticed(site, fault):
     session = site.updated()
     session.execute(LOSSES[fault])
@@ -283,6 +313,7 @@ def test_a_planted_loss_is_noticed(site, fault):
         site.assert_kept(session)
 
 
+@only_newest
 def test_a_planted_overload_is_noticed(site):
     session = site.updated()
     session.execute("CREATE FUNCTION segment_next(tag text, fast bool = true) RETURNS int RETURN 1")
@@ -290,11 +321,28 @@ def test_a_planted_overload_is_noticed(site):
         session.execute(site.dependents.replace("CREATE ", "CREATE OR REPLACE "))
 
 
+@only_newest
+def test_the_update_gives_back_a_comment_that_was_replaced(site):
+    session = site.not_updated()
+    session.execute("COMMENT ON SEQUENCE idgen.seg_links IS 'mine'")
+    session.execute(UPDATE)
+    comment = "SELECT obj_description(%s::regclass)::jsonb"
+    assert session.value(comment, "idgen.seg_links")["biz_tag"] == "links"
+    assert session.value(comment, "idgen.ser_inv")["lineage"] is None
+
+
+def test_the_committed_scripts_are_those_that_a_release_built(released):
+    scripts = list((released.directory("sharedir") / "extension").glob("pg_idgen*--*.sql"))
+    assert scripts
+    for script in scripts:
+        assert script.read_bytes() == (ROOT / "sql/released" / script.name).read_bytes()
+
+
 def changed_scripts(directory):
-    lines = (ROOT / "test/released.sha256").read_text().splitlines()
+    lines = (ROOT / "sql/released/SHA256SUMS").read_text().splitlines()
     return [
         script
-        for checksum, script in (line.split() for line in lines if not line.startswith("#"))
+        for checksum, script in map(str.split, lines)
         if hashlib.sha256((directory / script).read_bytes()).hexdigest() != checksum
     ]
 

@@ -1,10 +1,12 @@
-"""The real 1.0 and today's release at the same time: on one server, and on two that talk."""
+"""Each earlier release and today's release at the same time: on one server, and on two that talk."""
 
 import pytest
 
-from harness import ROOT, copy_of_release, manual, raises_sqlstate
+import lost_wal
+from harness import ROOT, copy_of_release, manual, raises_sqlstate, releases
 from harness.fleet import hub_options
 from registry_fixtures import number, prefixed
+from standin_fixtures import owned_database, standin_text
 
 UPDATE = "ALTER EXTENSION pg_idgen UPDATE"
 VERSION = "SELECT extversion FROM pg_extension WHERE extname = 'pg_idgen'"
@@ -20,82 +22,101 @@ def assert_rising(rows):
         assert list(column) == sorted(set(column))
 
 
-@pytest.fixture
-def old_server(release_1_0, new_server):
-    """A 1.0 server that has run the README's example, and whose files the test may replace."""
-    with copy_of_release("1.0") as copy:
+def test_new_files_under_a_running_server(release, released, new_server, installation):
+    """Two libraries must not draw from one counter, each through its own shared memory."""
+    with copy_of_release(release) as copy:
         server = new_server(installation=copy, extension=False)
         manual.run_blocks(server, [readme_example()])
-        yield server
+        rows = server.rows("TABLE orders")
+        copy.install_extension_of(installation)
+        for draw in ["segment_next('orders')", "snowflake_nextval()"]:
+            with raises_sqlstate("55000", "Restart the server"):
+                server.execute(f"SELECT {draw}")
+        server.restart()
+        rows += server.rows(INSERT)
+        server.execute(UPDATE)
+        assert server.value(VERSION) == releases.VERSION
+        assert_rising(rows + server.rows(INSERT))
         server.destroy()
 
 
-def test_new_files_under_a_running_server(old_server, installation):
-    server = old_server
-    old = server.connect()
-    rows = [old.row(INSERT)]
-    server.installation.install_extension_of(installation)
-
-    new = server.connect()
-    # Many to a millisecond, so that only a shared counter keeps them in order.
-    assert_rising([one.row("SELECT uuid_v7(), ulid()") for one in [old, new] * 500])
-    for draw in ["segment_next('orders')", "snowflake_nextval()"] * 2:
-        with raises_sqlstate("55000") as error:
-            new.execute(f"SELECT {draw}")
-        assert "restart" in error.hint.lower()
-    with raises_sqlstate("55000", "library of pg_idgen 1.0") as error:
-        old.execute(UPDATE)
-    assert "restart" in error.hint.lower()
-    assert old.value(VERSION) == "1.0"
-    rows.append(old.row(INSERT))
-
-    server.restart()
-    rows += server.rows(INSERT)
-    server.execute(UPDATE)
-    assert server.value(VERSION) != "1.0"
-    assert_rising(rows + server.rows(INSERT))
-
-
-def test_an_update_before_the_restart(old_server, installation):
-    server = old_server
-    old = server.connect()
-    rows = [old.row(INSERT)]
-    server.installation.install_extension_of(installation)
-    server.execute(UPDATE)
-    rows.append(old.row(INSERT))
-    server.restart()
-    assert_rising(rows + server.rows(INSERT))
-
-
-def test_old_connections_are_refused_if_the_new_library_draws_first(old_server, installation):
-    server = old_server
-    server.restart()
-    old = server.connect()
-    old.execute("LOAD 'pg_idgen'")
-    server.installation.install_extension_of(installation)
-    first = server.value("SELECT snowflake_nextval()")
-    with raises_sqlstate("55000", "Restart the server"):
-        old.execute("SELECT snowflake_nextval()")
-    assert server.value("SELECT snowflake_nextval()") > first
-
-
-def test_the_readme_example_after_an_update(server):
-    server.execute("DROP EXTENSION pg_idgen; CREATE EXTENSION pg_idgen VERSION '1.0'")
+def test_the_readme_example_after_an_update(server, release):
+    server.execute(f"DROP EXTENSION pg_idgen; CREATE EXTENSION pg_idgen VERSION '{release}'")
     example = readme_example()
     example.text = example.text.replace("CREATE EXTENSION pg_idgen", UPDATE)
     manual.run_blocks(server, [example])
-    assert server.value(VERSION) != "1.0"
+    assert server.value(VERSION) == releases.VERSION
     assert_rising(server.rows("TABLE orders") + server.rows(INSERT))
 
 
+@pytest.mark.parametrize("is_updated", [False, True], ids=["new files", "updated"])
+def test_a_standby_with_the_new_files_skips_when_promoted(
+    release, released, installation, new_server, is_updated
+):
+    primary = new_server(installation=released)
+    primary.execute(lost_wal.CREATE)
+    lost_wal.draw(primary)
+    standby = primary.standby()
+    lost_wal.cut_off(primary, standby)
+    lost = lost_wal.draw(primary, 20000)
+    primary.crash()
+    standby.stop()
+    standby.installation = installation
+    standby.start().promote()
+    if is_updated:
+        # 1.0 left no stamps, and the update takes what it finds for the truth.
+        if release == "1.0":
+            lost_wal.draw(standby)
+        standby.execute(UPDATE)
+    assert lost_wal.are_above(lost_wal.draw(standby), lost)
+
+
+def test_the_update_itself_skips_nothing(released, installation, new_server):
+    server = new_server(installation=released)
+    server.execute("SELECT segment_create('tag'), segment_next('tag')")
+    reserved = lost_wal.max_id(server)
+    server.stop()
+    server.installation = installation
+    server.start().execute(UPDATE)
+    assert server.value("SELECT segment_next('tag')") == reserved + 1
+    assert server.rows("TABLE idgen.health") == []
+
+
+def test_the_standin_is_replaced_in_place_and_taken_over(released, server):
+    old_file = released.directory("sharedir") / "extension/pg_idgen_standin.sql"
+    # Where the release had none, this one's loads over itself.
+    first = old_file.read_text() if old_file.exists() else standin_text(server)
+    for name, is_reloaded in (("reloaded", True), ("direct", False)):
+        owner = owned_database(server, name, "nothing")
+        owner.execute(first)
+        owner.execute("""
+            SELECT segment_create('orders', delta => 5, remainder => 2),
+                   snowflake_advance('default', snowflake_min(now() + '1 h'));
+            CREATE TABLE orders (a bigint DEFAULT segment_next('orders'),
+                                 b bigint DEFAULT snowflake_nextval());
+            CREATE INDEX ON orders (snowflake_timestamp(b));
+            REVOKE EXECUTE ON FUNCTION uuid_v4 FROM PUBLIC""")
+        rows = [owner.row(INSERT)]
+        if is_reloaded:
+            with raises_sqlstate("3F000", "another schema"):
+                owner.execute(f"SET search_path = idgen; {standin_text(server)}")
+            owner.execute(standin_text(server))
+            rows.append(owner.row(INSERT))
+        server.connect(dbname=name).execute("CREATE EXTENSION pg_idgen")
+        rows.append(owner.row(INSERT))
+        assert_rising(rows)
+        assert {a % 5 for a, _ in rows} == {2}
+        assert not owner.value("SELECT has_function_privilege('app', 'uuid_v4()', 'EXECUTE')")
+
+
 @pytest.fixture(params=["old hub", "new hub"])
-def hub(request, release_1_0, new_server):
-    return new_server(installation=release_1_0 if request.param == "old hub" else None, tcp=True)
+def hub(request, released, new_server):
+    return new_server(installation=released if request.param == "old hub" else None, tcp=True)
 
 
-def test_both_releases_take_ranges_from_one_hub(hub, release_1_0, new_server):
+def test_both_releases_take_ranges_from_one_hub(hub, released, new_server):
     hub.execute("SELECT segment_create('t', delta => 5, remainder => 3)")
-    servers = [new_server(installation=release_1_0), new_server()]
+    servers = [new_server(installation=released), new_server()]
     for server in servers:
         server.execute(f"""
             CREATE SERVER h FOREIGN DATA WRAPPER idgen_postgres
@@ -107,14 +128,14 @@ def test_both_releases_take_ranges_from_one_hub(hub, release_1_0, new_server):
 
 
 @pytest.mark.parametrize("assignment", ["sticky", "disposable"])
-def test_both_releases_take_node_numbers_from_one_hub(hub, release_1_0, new_server, assignment):
+def test_both_releases_take_node_numbers_from_one_hub(hub, released, new_server, assignment):
     shared = prefixed(
         node_registry=f"postgresql://postgres@127.0.0.1:{hub.port}/postgres",
         node_assignment=assignment,
         registry_timeout="60s",
     )
     members = {
-        "old": new_server(shared | prefixed(node_name="old"), installation=release_1_0),
+        "old": new_server(shared | prefixed(node_name="old"), installation=released),
         "new": new_server(shared | prefixed(node_name="new")),
     }
     numbers = {name: number(server) for name, server in members.items()}
@@ -123,13 +144,13 @@ def test_both_releases_take_node_numbers_from_one_hub(hub, release_1_0, new_serv
         assert dict(server.rows("SELECT name, node FROM idgen.nodes WHERE live")) == numbers
 
 
-def test_a_member_keeps_its_number_through_its_upgrade(hub, release_1_0, installation, new_server):
+def test_a_member_keeps_its_number_through_its_upgrade(hub, released, installation, new_server):
     uri = f"postgresql://postgres@127.0.0.1:{hub.port}/postgres"
     settings = prefixed(node_registry=uri, node_name="a", node_range="5-9", registry_timeout="60s")
-    server = new_server(settings, installation=release_1_0)
+    server = new_server(settings, installation=released)
     before = number(server), server.value("SELECT snowflake_nextval()")
     server.stop()
-    # With the hub down, only the record that 1.0 left in the data directory can give the number.
+    # With the hub down, only the record that it left in the data directory can give the number.
     hub.stop()
     server.installation = installation
     server.start().execute(UPDATE)

@@ -1,11 +1,13 @@
-"""A database that leans on all of 1.0's interface, and ways to describe its catalog."""
+"""A database that leans on all of a release's interface, and ways to describe its catalog."""
 
 import itertools
 import re
 from typing import Any
 
+import psycopg
+
 import sample
-from harness import Server, Session
+from harness import Server, Session, releases
 from harness.fleet import hub_options
 
 ROLES = "CREATE ROLE app LOGIN; CREATE ROLE watcher LOGIN"
@@ -52,10 +54,29 @@ GRANT USAGE ON FOREIGN DATA WRAPPER idgen_postgres TO app;
 GRANT CREATE ON SCHEMA idgen TO app;
 """
 
-# 1.0 marks its internals by their comments. An array or row type goes with the object behind it.
+# What each release added. A database of that release or a later one has it.
+ADDED = {
+    "1.1": """
+        CREATE EXTENSION pg_idgen_formats SCHEMA {ext};
+        CREATE EXTENSION pg_idgen_compat SCHEMA {ext};
+        SELECT {ext}.series_create('inv', 'INV-{{YYYY}}-{{N:4}}', 'year', 'Asia/Tokyo');
+        CREATE TABLE shop.added (
+            id serial, tenant text DEFAULT 'acme', day date DEFAULT '2026-05-01', number text,
+            public_id text DEFAULT {ext}.typeid_generate('inv'),
+            other {ext}.ulid DEFAULT {ext}.gen_ulid());
+        SELECT {ext}.series_attach('inv', 'shop.added', 'number', scope_column => 'tenant',
+                                   time_column => 'day');
+        SELECT idgen.convert_column('shop.added', 'id', 'sequence');
+        INSERT INTO shop.added SELECT FROM generate_series(1, 5);
+    """,
+}
+
+# 1.0 marks its internals by their comments, and later releases have a schema for them.
+# An array or row type goes with the object behind it.
 PUBLIC_MEMBERS = """
     SELECT classid, objid FROM pg_depend
-    WHERE deptype = 'e' AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'pg_idgen')
+    WHERE deptype = 'e' AND refobjid IN (SELECT oid FROM pg_extension WHERE extname ~ '^pg_idgen')
+      AND (pg_identify_object(classid, objid, 0)).schema IS DISTINCT FROM 'idgen_internal'
       AND coalesce(obj_description(objid, classid::regclass::name), '') NOT LIKE 'internal:%'
       AND NOT EXISTS (SELECT FROM pg_type
                       WHERE (tableoid, oid) = (classid, objid) AND (typelem <> 0 OR typrelid <> 0))
@@ -71,6 +92,7 @@ FUNCTIONS = f"""
            ARRAY(SELECT unnest(proargtypes)::regtype::text), coalesce(proargnames, '{{}}')
     FROM pg_proc
     WHERE (tableoid, oid) IN ({PUBLIC_MEMBERS}) AND 'internal'::regtype <> ALL (proargtypes)
+      AND prorettype <> 'trigger'::regtype
     ORDER BY 1, 3"""
 INTERFACE = f"""
     SELECT pg_describe_object(classid, objid, 0), CASE classid
@@ -83,12 +105,12 @@ INTERFACE = f"""
     FROM ({PUBLIC_MEMBERS}) members"""
 MEMBERS = """
     SELECT pg_describe_object(classid, objid, objsubid) FROM pg_depend
-    WHERE deptype = 'e' AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'pg_idgen')
+    WHERE deptype = 'e' AND refobjid IN (SELECT oid FROM pg_extension WHERE extname ~ '^pg_idgen')
     UNION ALL
     SELECT 'dumped: ' || unnest(extconfig::regclass[])::text || ' ' || unnest(extcondition)
     FROM pg_extension WHERE extname = 'pg_idgen'
     UNION ALL
-    SELECT 'version ' || extversion FROM pg_extension WHERE extname = 'pg_idgen' ORDER BY 1"""
+    SELECT 'version ' || extversion FROM pg_extension WHERE extname ~ '^pg_idgen' ORDER BY 1"""
 
 
 def _calls(name: str, required: int, types: list[str], names: list[str]) -> list[str]:
@@ -103,6 +125,15 @@ def _calls(name: str, required: int, types: list[str], names: list[str]) -> list
     return sorted({f"{name}({', '.join(arguments)})" for arguments in lists})
 
 
+def _resolves(session: Session, call: str) -> bool:
+    """A release's own overloads can leave a call ambiguous, and no program has that one."""
+    try:
+        session.execute(f"PREPARE call AS SELECT {call}; DEALLOCATE call")
+    except psycopg.errors.AmbiguousFunction:
+        return False
+    return True
+
+
 def dependents(old: Session) -> str:
     """A script of views on each public relation, and bodies that call each public function.
 
@@ -112,15 +143,24 @@ def dependents(old: Session) -> str:
     old.execute("SET search_path = ''")
     script = old.column(VIEWS)
     for number, function in enumerate(old.rows(FUNCTIONS)):
-        body = "".join(f"SELECT {call}; " for call in _calls(*function))
+        body = "".join(f"SELECT {call}; " for call in _calls(*function) if _resolves(old, call))
         script.append(f"CREATE FUNCTION shop.calls_{number}() RETURNS void BEGIN ATOMIC {body}END;")
     old.execute("RESET search_path")
     return "\n".join(script)
 
 
-def fill(session: Session, hub: Server, ext: str) -> None:
+def fill(session: Session, hub: Server, ext: str, release: str) -> None:
     sample.fill(session, ext)
     session.execute(OBJECTS.format(ext=ext, hub=hub_options(hub), port=hub.port))
+    versions = list(releases.COMMITS)
+    for version in versions[:versions.index(release) + 1]:
+        session.execute(ADDED.get(version, "").format(ext=ext))
+
+
+def stored(session: Session) -> sample.Rows:
+    has_added = session.value("SELECT to_regclass('shop.added')")
+    added = session.rows("SELECT a::text FROM shop.added a ORDER BY id") if has_added else []
+    return sample.stored(session) + added
 
 
 def interface(session: Session) -> dict[str, list[str]]:
@@ -151,7 +191,7 @@ def definitions(session: Session) -> dict[str, Any]:
 
 def _dump(server: Server, database: str) -> list[str]:
     # A counter's comment lists the options of the release that wrote it; see definitions().
-    varying = r"\\(un)?restrict |COMMENT ON SEQUENCE idgen\.\S+ IS '\{"
+    varying = r"\\(un)?restrict |COMMENT ON (SEQUENCE|TABLE) idgen\.\S+ IS '\{"
     lines = server.pg_dump("--schema-only", database).splitlines()
     return [line for line in lines if not re.match(varying, line)]
 

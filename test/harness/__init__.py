@@ -1,5 +1,6 @@
 """Private PostgreSQL installations and throwaway servers for tests; see docs/development.md."""
 
+from . import releases
 from .checks import raises_sqlstate, wait_until
 from .installation import Installation, install
 from .releases import copy_of_release, install_release
@@ -18,6 +19,7 @@ __all__ = [
     "install",
     "install_release",
     "raises_sqlstate",
+    "releases",
     "scratch_directory",
     "wait_until",
 ]

@@ -1,26 +1,24 @@
 """The archive for PGXN."""
 
 import json
-import re
 import zipfile
 from pathlib import Path
 
+from . import releases
 from .system import ROOT, tracked_files
 
 
-def version(extension: str = "pg_idgen") -> str:
-    """An extension's version, in the three parts that PGXN wants."""
-    control = (ROOT / f"{extension}.control").read_text()
-    (text,) = re.findall(r"^default_version = '(.*)'", control, re.MULTILINE)
-    return ".".join([*text.split("."), "0"][:3])
+def version() -> str:
+    """In the three parts that PGXN wants."""
+    return ".".join([*releases.VERSION.split("."), "0"][:3])
 
 
 def stamp_version(meta: str) -> str:
-    """META.json, with the versions of the control files."""
+    """META.json, with the version in RELEASES."""
     fields = json.loads(meta)
     fields["version"] = version()
-    for name, extension in fields["provides"].items():
-        extension["version"] = version(name)
+    for extension in fields["provides"].values():
+        extension["version"] = version()
     return json.dumps(fields, indent=2) + "\n"
 
 

@@ -12,8 +12,8 @@ from pathlib import Path
 from . import conda
 from .system import BUILD, JOBS, ROOT, Failure, Unavailable, locked, run, state_directory
 
-SOURCES = ("Makefile", "*.mk", "*.control", "src/**/*", "sql/**/*.sql")
-PRODUCTS = ("*.o", "*.d", "*.so", "sql/pg_idgen--*1.1.sql", "sql/pg_idgen_standin.sql")
+SOURCES = ("Makefile", "RELEASES", "*.control.in", "src/**/*", "sql/*.mk", "sql/*/**/*.sql")
+PRODUCTS = ("*.o", "*.d", "*.so")
 # Only these are copied, since the directory of programs may be /usr/bin.
 PROGRAMS = ("postgres", "initdb", "psql", "pgbench", "pg_*", "*db", "createuser", "dropuser")
 
@@ -28,6 +28,10 @@ class Installation:
     bindir: Path
     pg_config: Path  # the one to build with
     destdir: Path | None
+
+    @property
+    def is_debians(self) -> bool:
+        return self.pg_config == Path(f"/usr/lib/postgresql/{self.major}/bin/pg_config")
 
     def bin(self, program: str) -> Path:
         return self.bindir / program

@@ -12,8 +12,7 @@ from .system import JOBS, ROOT, Failure, run, tracked_files
 
 # The first three are too slow on the test frameworks; the others object to their macros or seeds.
 NOT_FOR_TESTS = "-clang-analyzer-*,-modernize-*,-readability-*,-cert-err58-cpp,-cert-msc*"
-SQL_FOLDERS = (Path("sql/objects"), Path("sql/updates"), Path("sql/extensions"),
-               Path("sql/standin"))
+SQL_FOLDERS = ("sql/objects", "sql/updates", "sql/extensions", "sql/standin")
 MAX_COLUMNS = 100
 
 
@@ -29,7 +28,7 @@ def check_sql_width(root: Path, files: list[Path]) -> list[str]:
     return [
         f"{path}:{number}: {len(line)} columns, and the limit is {MAX_COLUMNS}"
         for path in files
-        if path.parent in SQL_FOLDERS
+        if any(map(path.is_relative_to, SQL_FOLDERS))
         for number, line in enumerate((root / path).read_text().splitlines(), start=1)
         if len(line) > MAX_COLUMNS
     ]
@@ -40,7 +39,7 @@ def _compile_and_tidy(files: list[Path]) -> dict[str, list[object]]:
     tree = installation.build_tree(werror=True)
     mirror_sources(tree)
     installation.make(tree, "all", "WERROR=1")
-    preprocessor = installation.make(tree, "--eval=flags: ; @echo $(CPPFLAGS)", "flags")
+    preprocessor = installation.make(tree, "--eval=flags: ; @: $(info $(CPPFLAGS))", "flags")
     language = ["-xc++", "-std=c++20", "-Wall", "-Wextra", "-Wno-pragma-once-outside-header"]
     # A header is checked with the files that include it, and alone only if it was asked for alone.
     units = [path for path in files if path.suffix == ".cpp"] or files

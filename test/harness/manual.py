@@ -30,7 +30,7 @@ class Block:
 
 
 def pages() -> list[Path]:
-    return [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
+    return [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 
 
 def blocks(page: Path) -> list[Block]:

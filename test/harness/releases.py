@@ -8,7 +8,9 @@ from typing import Iterator
 from .installation import Installation, bare_installation
 from .system import ROOT, Unavailable, locked, run
 
-COMMITS = {"1.0": "7b79bf4d42dac33d35224f0b0b7c3a5835165c53"}
+_LINES = [line.split() for line in (ROOT / "RELEASES").read_text().splitlines() if line[0] != "#"]
+VERSION = _LINES[-1][0]
+COMMITS = {release: commit for release, commit in _LINES[:-1]}
 
 
 @functools.cache

@@ -12,6 +12,7 @@ from xml.etree import ElementTree
 
 from .installation import install
 from .server import Server
+from .skips import is_foreseen
 from .system import BUILD, JOBS, ROOT, Failure, run, scratch_directory
 
 
@@ -19,15 +20,18 @@ from .system import BUILD, JOBS, ROOT, Failure, run, scratch_directory
 class Tally:
     passed: int = 0
     failed: int = 0
+    skipped: int = 0
 
     def __add__(self, other: "Tally") -> "Tally":
-        return Tally(self.passed + other.passed, self.failed + other.failed)
+        return Tally(
+            self.passed + other.passed, self.failed + other.failed, self.skipped + other.skipped
+        )
 
     def __str__(self) -> str:
-        return f"{self.passed} passed, {self.failed} failed"
+        return f"{self.passed} passed, {self.failed} failed, {self.skipped} skipped"
 
 
-def _count_junit(report: Path, status: int) -> Tally:
+def count_junit(report: Path, status: int) -> Tally:
     """A program that fails without reporting why, as in a crash, counts as one failure."""
     tally = Tally()
     for case in ElementTree.parse(report).iter("testcase") if report.exists() else ():
@@ -36,6 +40,11 @@ def _count_junit(report: Path, status: int) -> Tally:
             tally.failed += 1
         elif "skipped" not in outcomes and case.get("status") != "notrun":
             tally.passed += 1
+        elif os.environ.get("STRICT_SKIPS") and not is_foreseen(case):
+            print(f"{case.get('classname')}::{case.get('name')} was skipped, and must not be")
+            tally.failed += 1
+        else:
+            tally.skipped += 1
     tally.failed = max(tally.failed, int(status != 0))
     return tally
 
@@ -70,7 +79,7 @@ def unit(selection: str = "", flavor: str = "plain") -> Tally:
         report.unlink(missing_ok=True)
         options = ["--gtest_brief=1", f"--gtest_output=xml:{report}"]
         result = run(program, *options, check=False, env=environment, cwd=ROOT)
-        counts = _count_junit(report, result.returncode)
+        counts = count_junit(report, result.returncode)
         if counts.failed:
             print(result.stdout + result.stderr)
         print(f"{program.name} ({flavor}): {counts}")
@@ -137,4 +146,4 @@ def cluster(selection: str = "", version: str | None = None) -> Tally:
     environment = {**os.environ, "PG": version} if version else None
     command = [sys.executable, "-m", "pytest", f"--junitxml={report}", *arguments]
     status = subprocess.call(command, cwd=ROOT / "test/cluster", env=environment)
-    return _count_junit(report, status)
+    return count_junit(report, status)

@@ -80,9 +80,8 @@ bool lock_if_undefined(ObjectName object) {
         !is_undefined(find_own_object(object, ShareRowExclusiveLock))) {
         return false;
     }
-    ereport(NOTICE,
-            errmsg("%s had no definition, and keeps its position, owner and grants",
-                   describe(object)));
+    ereport(NOTICE, errmsg("%s had no definition, and keeps its position, owner and grants",
+                           describe(object)));
     return true;
 }
 
