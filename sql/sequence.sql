@@ -3,14 +3,14 @@
 \pset format unaligned
 \pset tuples_only on
 
--- it follows the sequence, and leaves currval and lastval alone
+-- it follows the sequence, and sets currval and lastval
 CREATE SEQUENCE s;
 CREATE SEQUENCE other START 70;
 SELECT nextval('other');
 SELECT segment_nextval('s'), segment_nextval('s'), lastval(), segment_nextval(NULL);
 SELECT currval('s');
 SELECT count(DISTINCT id), min(id), max(id) FROM (SELECT segment_nextval('s') FROM generate_series(1, 10000)) ids(id);
-SELECT last_value BETWEEN 10002 AND 12800 AS reserves_a_quarter_at_most FROM s;
+SELECT last_value, log_cnt > 32 AS logs_far_ahead FROM s;
 
 -- setval either way, also within a statement and a function
 SELECT setval('s', 50000), segment_nextval('s');
@@ -32,12 +32,12 @@ $$;
 -- rows may have been loaded up to the very value that was reserved
 SELECT setval('s', last_value) + 1 = segment_nextval('s') FROM s;
 
--- beside nextval, which burns little
+-- beside nextval, which burns nothing
 SELECT setval('s', 1, false);
 SELECT count(DISTINCT id), max(id) FROM (
     SELECT CASE i % 2 WHEN 0 THEN nextval('s') ELSE segment_nextval('s') END FROM generate_series(1, 200) i) ids(id);
 SELECT setval('s', 1, false);
-SELECT count(DISTINCT id), max(id) < 7500 FROM (
+SELECT count(DISTINCT id), max(id) FROM (
     SELECT CASE i % 1000 WHEN 0 THEN nextval('s') ELSE segment_nextval('s') END FROM generate_series(1, 6000) i) ids(id);
 
 -- increment, type and bounds
@@ -111,7 +111,7 @@ BEGIN READ ONLY;
 SELECT segment_nextval('other');
 ROLLBACK;
 
--- a temporary sequence works, and holds nothing in reserve
+-- a temporary sequence works
 CREATE TEMP SEQUENCE brief;
 SELECT count(segment_nextval('brief')) FROM generate_series(1, 500);
 SELECT last_value, setval('brief', 7), segment_nextval('brief') FROM brief;
@@ -128,7 +128,6 @@ ALTER SEQUENCE other NO CYCLE INCREMENT -1;
 SELECT segment_nextval('other');
 ALTER SEQUENCE other INCREMENT 1 MINVALUE -10 RESTART -5;
 SELECT segment_nextval('other');
-SELECT nextval('other');
 SELECT idgen.relation_name('sequence', 'public.other');
 DROP TABLE u;
 DROP SEQUENCE other;

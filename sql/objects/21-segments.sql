@@ -78,7 +78,7 @@ COMMENT ON FUNCTION @extschema@.segment_next(text) IS 'next ID of a segment tag'
 CREATE OR REPLACE FUNCTION @extschema@.segment_nextval(sequence regclass) RETURNS bigint
     AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
 COMMENT ON FUNCTION @extschema@.segment_nextval(regclass) IS
-    'next value of an ordinary sequence, drawn as a segment tag''s is';
+    'nextval, but never the same value again after a crash or a failover';
 
 CREATE OR REPLACE FUNCTION @extschema@.segment_currval(tag text) RETURNS bigint
     AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;

@@ -109,6 +109,7 @@ BEGIN
         IF state.is_due THEN
             PERFORM idgen_internal.skip_gap(kind, name, true);
         END IF;
+        PERFORM idgen_internal.release_sequence(counter);
         RETURN;
     END IF;
     EXECUTE format('SELECT to_jsonb(d) - ''{counter,biz_tag,generator}''::text[] '
@@ -122,6 +123,28 @@ END
 $$;
 COMMENT ON FUNCTION idgen_internal.hand_over IS 'make a generator one of the stand-in''s';
 
+-- The first alternative of the pattern takes each string literal, and puts it back as it was.
+CREATE OR REPLACE FUNCTION idgen_internal.plan_nextval_defaults() RETURNS SETOF text
+    LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT DISTINCT coalesce(
+               'ALTER DOMAIN ' || t.oid::regtype,
+               format('ALTER TABLE ONLY %s ALTER COLUMN %I', adrelid::regclass, attname))
+           || ' SET DEFAULT ' || regexp_replace(
+               coalesce(pg_get_expr(t.typdefaultbin, 0), pg_get_expr(adbin, adrelid)),
+               $r$('[^']*')|$r$ || regexp_replace(
+                   format('%s.segment_', p.pronamespace::regnamespace), '(\W)', '\\\1', 'g')
+               || '(nextval\()', '\1\2', 'g')
+    FROM pg_depend d JOIN pg_proc p ON (p.tableoid, p.oid) = (refclassid, refobjid)
+    LEFT JOIN pg_attrdef e ON (e.tableoid, e.oid) = (classid, objid)
+    LEFT JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)
+    LEFT JOIN pg_type t ON (t.tableoid, t.oid) = (classid, objid)
+    WHERE p.oid = '@extschema@.segment_nextval(regclass)'::regprocedure
+      AND (e.oid IS NOT NULL OR t.oid IS NOT NULL)
+    ORDER BY 1
+$$;
+COMMENT ON FUNCTION idgen_internal.plan_nextval_defaults IS
+    'statements that give the defaults that call segment_nextval back to nextval';
+
 CREATE OR REPLACE FUNCTION idgen_internal.plan_eject() RETURNS SETOF text
     LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -131,6 +154,7 @@ DECLARE
         WHERE classid = 'pg_proc'::regclass AND fate <> 'lost' ORDER BY 1);
     old_schema oid := to_regnamespace('idgen_standin');
 BEGIN
+    RETURN QUERY SELECT idgen_internal.plan_nextval_defaults();
     RETURN QUERY SELECT idgen_internal.plan_rereading();
     RETURN NEXT format('SET LOCAL search_path = %s, pg_temp', '@extschema@');
     RETURN QUERY SELECT statement FROM idgen_internal.plan_ulids() WHERE stage < 0;

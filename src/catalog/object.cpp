@@ -158,7 +158,14 @@ Oid find_object(ObjectName object, LOCKMODE lock) {
 }
 
 Oid find_own_object(ObjectName object, LOCKMODE lock) {
-    return find(object, lock, require_owner);
+    if (object.kind != Kind::kSequence) {
+        return find(object, lock, require_owner);
+    }
+    const Oid sequence = find_counter(object);
+    if (OidIsValid(sequence) && !owns_relation(sequence, GetUserId())) {
+        report_not_owner(object);
+    }
+    return find_sequence(object, lock);
 }
 
 Oid find_counter(ObjectName object) {

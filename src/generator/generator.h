@@ -49,8 +49,6 @@ struct Generator {
 
     ObjectName object{};
     StateKey key{};
-    // How far somebody else may move the counter forward without the cursor jumping to it.
-    Id counter_slack = 0;
     Gap gap;
     bool is_loaded = false;         // the key and the rules are those of the catalog
     bool is_attached = false;       // `state` has followed the counter up to `seen`
@@ -60,8 +58,6 @@ struct Generator {
     // next transaction may claim from the same window with no lock, though it has to wait as for
     // any ID.
     bool is_last_claim_current = false;
-
-    [[nodiscard]] bool is_users_sequence() const { return object.kind == Kind::kSequence; }
 
     [[nodiscard]] bool is_bound() const {
         return likely(epoch == binding_epoch) && likely(commit_level == synchronous_commit) &&
@@ -77,6 +73,23 @@ struct Generator {
     // Makes every later ID come above `past`, and the counter cover it. The caller holds the
     // reservation lock. Without `force`, it may refuse an ID that looks like a mistake.
     virtual void move_past(Id past, bool force) = 0;
+
+    // Refuses a counter that could forget a reservation.
+    virtual void check_storage(Relation counter) const = 0;
+
+    // Has the counter been written in a way that the shared state has not seen?
+    [[nodiscard]] virtual bool is_news(const Counter& found) const = 0;
+
+    // The rest runs under the reservation lock.
+
+    // Brings the shared state in line with such a counter, and makes a skip that is due.
+    virtual void catch_up(const Counter& found) = 0;
+
+    // The highest ID that may have been handed out, given the counter.
+    [[nodiscard]] virtual Id high_water(const Counter& found) const = 0;
+
+    // Logs the counter again with this stamp. With `past`, it goes on above that.
+    virtual void store(const Stamp& stamp, std::optional<Id> past) = 0;
 
   protected:
     ~Generator() = default;

@@ -90,6 +90,7 @@ extern "C" {
 #include "replication/walreceiver.h"
 #include "replication/walsender.h"
 #include "replication/walsender_private.h"
+#include "storage/buf_internals.h"
 #include "storage/bufmgr.h"
 #include "storage/condition_variable.h"
 #include "storage/fd.h"
@@ -231,6 +232,20 @@ inline xl_seq_rec sequence_record(Relation sequence) {
 #else
     return {sequence->rd_node};
 #endif
+}
+
+// Does this shared buffer hold the first page of that file, at this instant? It takes no lock.
+inline bool holds_first_page(Buffer buffer, const xl_seq_rec& file) {
+    BufferDesc* header = GetBufferDescriptor(buffer - 1);
+    const BufferTag& tag = header->tag;
+#if PG_VERSION_NUM >= 160000
+    const bool is_same_file = BufTagMatchesRelFileLocator(&tag, &file.locator);
+#else
+    const bool is_same_file = RelFileNodeEquals(tag.rnode, file.node);
+#endif
+    std::atomic_thread_fence(std::memory_order_acquire);
+    return is_same_file && tag.blockNum == 0 && tag.forkNum == MAIN_FORKNUM &&
+           (pg_atomic_read_u32(&header->state) & BM_VALID) != 0;
 }
 
 // Not during recovery.

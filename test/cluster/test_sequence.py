@@ -12,7 +12,7 @@ DRAW = "segment_nextval('t_id_seq')"
 MANY = f"SELECT max({DRAW}) FROM generate_series(1, %s)"
 
 
-def test_it_never_meets_nextval_and_burns_little(new_server):
+def test_it_never_meets_nextval_and_burns_nothing(new_server):
     server = new_server({"fsync": "off"})
     server.execute(TABLE)
     script = f"""
@@ -22,7 +22,7 @@ def test_it_never_meets_nextval_and_burns_little(new_server):
         FROM generate_series(1, :rows)"""
     assert "processed: 1600/1600" in server.pgbench(script, "-c", 8, "-j", 2, "-t", 200)
     count, highest = server.rows("SELECT count(*), max(id) FROM t")[0]
-    assert highest < 1.3 * count
+    assert highest == count
 
 
 def test_connections_draw_in_order_and_hear_of_each_others_setval(server, db):
@@ -52,6 +52,49 @@ def test_values_read_before_a_crash_do_not_come_again(new_server):
         _session, before = read_without_commit(server, DRAW, 500)
         server.kill()
     assert server.start().value("SELECT nextval('t_id_seq')") > max(before)
+
+
+def test_a_record_of_nextval_after_a_checkpoint_does_not_uncover_values(new_server):
+    """It reaches only 32 values ahead, and replaces one of ours that reached further."""
+    server = new_server(QUIET)
+    server.execute(TABLE)
+    session = server.connect()
+    session.execute("BEGIN")
+    session.value(MANY, 20000)
+    server.execute("CHECKPOINT; SELECT nextval('t_id_seq')")
+    with without_wal_writer(server):
+        before = session.value(MANY, 100)
+        server.kill()
+    assert server.start().value("SELECT nextval('t_id_seq')") > before
+
+
+def test_currval_fails_in_a_connection_that_was_open_during_a_conversion(server, db):
+    db.execute("CREATE TABLE t (a serial, b serial); INSERT INTO t DEFAULT VALUES")
+    server.execute("""SELECT idgen.convert_column('t', 'a', 'segment'),
+                             idgen.convert_column('t', 'b', 'snowflake')""")
+    db.execute("INSERT INTO t DEFAULT VALUES")
+    for column in "ab":
+        with raises_sqlstate("55000", "not yet defined"):
+            db.execute("SELECT currval(pg_get_serial_sequence('t', %s))", [column])
+
+
+def test_eject_gives_defaults_back_to_nextval(db):
+    db.execute(f"""{TABLE}; CREATE DOMAIN number AS bigint DEFAULT {DRAW};
+        ALTER TABLE t ADD n number, ADD label text DEFAULT 'public.segment_nextval(' || {DRAW};
+        INSERT INTO t DEFAULT VALUES; SELECT idgen.eject(); DROP EXTENSION pg_idgen;
+        DROP FUNCTION segment_nextval""")
+    assert db.row("INSERT INTO t DEFAULT VALUES RETURNING *") == (4, 5, "public.segment_nextval(6")
+
+
+def test_the_way_back_makes_a_skip_that_is_due(new_server):
+    primary = new_server()
+    primary.execute(f"{TABLE}; SELECT {DRAW}")
+    standby = primary.standby()
+    cut_off(primary, standby)
+    lost = primary.value(MANY, 20000)
+    standby.promote()
+    standby.execute("SELECT idgen.convert_column('t', 'id', 'identity')")
+    assert standby.value("INSERT INTO t DEFAULT VALUES RETURNING id") > lost
 
 
 @pytest.mark.parametrize("is_drawn", [True, False], ids=["drawn from", "first draw lost"])

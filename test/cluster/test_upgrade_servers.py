@@ -71,6 +71,24 @@ def test_a_standby_with_the_new_files_skips_when_promoted(
     assert lost_wal.are_above(lost_wal.draw(standby), lost)
 
 
+@pytest.mark.parametrize("release", ["1.1"], indirect=True)
+def test_a_skip_that_is_due_on_a_users_sequence_outlives_the_update(
+    released, installation, new_server
+):
+    draw = "SELECT max(segment_nextval('s')) FROM generate_series(1, %s)"
+    primary = new_server(installation=released)
+    primary.execute("CREATE SEQUENCE s")
+    primary.value(draw, 1)
+    standby = primary.standby()
+    lost_wal.cut_off(primary, standby)
+    lost = primary.value(draw, 20000)
+    standby.promote()
+    standby.stop()
+    standby.installation = installation
+    standby.start().execute(UPDATE)
+    assert standby.value(draw, 1) > lost
+
+
 def test_the_update_itself_skips_nothing(released, installation, new_server):
     server = new_server(installation=released)
     server.execute("SELECT segment_create('tag'), segment_next('tag')")

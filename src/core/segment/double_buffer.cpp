@@ -12,10 +12,6 @@ DoubleBuffer::DoubleBuffer(Supply& supply, SegmentState& state, const SegmentRul
         state_.source = rules_.source;
         state_.step = 0;
     }
-    if (state_.resumptions != supply_.resumptions) {
-        state_.resumptions = supply_.resumptions;
-        state_.run = 0;
-    }
     if (supply_.cursor.load() < rules_.start - 1) {
         skip_past(supply_, rules_.start - 1);
     }
@@ -44,8 +40,7 @@ SegmentClaim DoubleBuffer::claim() {
 
         SegmentClaim claim{SegmentClaim::kClaimed, ids, slot.lsn, {rest.last, rest.delta}};
         claim.is_first = last < slot.range.first;
-        const bool is_worth_prefetching = !rules_.is_shared || slot.range.count() >= kPartOfRun;
-        if (!ring.full() && has_room_above(slot.range.last) && is_worth_prefetching) {
+        if (!ring.full() && has_room_above(slot.range.last)) {
             // Close the window where somebody has to come back for the next range: at the prefetch
             // point and, while the range has not arrived, now and then.
             const Id point = prefetch_point(slot.range);
@@ -76,7 +71,6 @@ void DoubleBuffer::publish(SegmentOrder order, Slot slot, Micros now) {
     IDGEN_ASSERT(slot.range.last <= supply_.reserved);
     supply_.ring.push(slot);
     state_.step = order.count;
-    state_.run += std::min(slot.range.count(), kMaxId - state_.run);
     state_.refilled_at = now;
     ++state_.refills;
 }
@@ -123,9 +117,6 @@ std::int64_t DoubleBuffer::next_step(Micros now) const {
         for (Micros left = lifetime; left >= 2 * kRangeLifetime; left /= 2) {
             step /= 2;
         }
-    }
-    if (rules_.is_shared) {
-        step = std::min(step, state_.run / kPartOfRun);
     }
     return std::clamp(step, rules_.step, rules_.max_step);
 }

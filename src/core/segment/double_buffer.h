@@ -15,7 +15,6 @@ struct SegmentRules {
     std::int64_t max_step = 1;
     double prefetch_at = 0;
     std::int64_t cache = 1;
-    bool is_shared = false;  // others take values from the counter too, which discards the ring
 };
 
 // A tag's shared state, beside its Supply and under the same lock.
@@ -28,9 +27,7 @@ struct SegmentState {
     Micros refilled_at = 0;
     std::int64_t refills = 0;
     std::int64_t stalls = 0;
-    std::int64_t run = 0;           // IDs reserved since the Supply last resumed
-    std::uint64_t resumptions = 0;  // of the Supply, when that run began
-    Id stalled_on = kNoId;          // the first ID of the last range counted as a stall
+    Id stalled_on = kNoId;  // the first ID of the last range counted as a stall
 };
 
 // The part of a range from which one connection may draw with no lock. A connection opens it only
@@ -72,9 +69,6 @@ class DoubleBuffer {
   public:
     // Ranges last about this long once the step has adapted: between one and two times it.
     static constexpr Micros kRangeLifetime = 15 * kMinute;
-
-    // With a shared counter, a range is at most this part of the run, which bounds what is lost.
-    static constexpr std::int64_t kPartOfRun = 8;
 
     // Discards ranges that were reserved under another residue or source.
     DoubleBuffer(Supply& supply, SegmentState& state, const SegmentRules& rules);

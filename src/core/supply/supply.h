@@ -47,10 +47,6 @@ class RisingId {
         return false;
     }
 
-    // For an ordinary sequence that its user has set back, and nothing else. Whoever sees the value
-    // can also see that the sequence was written.
-    void set_back(Id value) { value_.store(value, std::memory_order_release); }
-
   private:
     std::atomic<Id> value_{kNoId};
 };
@@ -133,17 +129,6 @@ struct Supply {
         discard();
         floor.raise(value);
         ++resumptions;
-    }
-
-    // The same for an ordinary sequence, which may also have been set back. Its user has then asked
-    // for IDs to repeat.
-    void restart_at(Id value, Lsn lsn) {
-        if (value < reserved) {
-            reserved = value;
-            cursor.set_back(value);
-            floor.set_back(value);
-        }
-        resume_at(value, lsn);
     }
 };
 

@@ -92,23 +92,6 @@ Oid lock_counter(Generator& generator) {
     return counter;
 }
 
-// Either kind of counter could forget a reservation.
-void require_durable_counter(const Generator& generator, Relation counter) {
-    if (!RelationIsPermanent(counter)) {
-        ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-                errmsg("the counter of %s is unlogged", describe(generator.object)),
-                errhint("Run ALTER SEQUENCE %s SET LOGGED, and advance past the IDs in use.",
-                        quoted_relation_name(generator.object)));
-    }
-    if (has_revocable_storage(counter)) {
-        ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-                errmsg("the counter of %s was rewritten in this transaction",
-                       describe(generator.object)),
-                errdetail("A rollback would undo its reservations."),
-                errhint("Commit the ALTER SEQUENCE first."));
-    }
-}
-
 void attach(Generator& generator, const char* action) {
     // This also keeps states out of a standby, where the counter moves under them.
     if (XactReadOnly) {
@@ -124,15 +107,12 @@ void attach(Generator& generator, const char* action) {
     generator.close_window();
     // Whatever frees a state or changes the counter's relation also unloads the generator. So as a
     // rule, all that an earlier transaction found out still holds.
-    if (generator.is_attached && is_still_unchanged(generator.seen)) {
+    if (generator.is_attached && generator.seen.is_unchanged()) {
         return;
     }
     generator.is_attached = false;
     Relation counter = relation_open(generator.key.counter, NoLock);
-    // A user's sequence forgets what its user has asked it to.
-    if (!generator.is_users_sequence()) {
-        require_durable_counter(generator, counter);
-    }
+    generator.check_storage(counter);
     generator.is_uncommitted = is_uncommitted(counter);
     relation_close(counter, NoLock);
     generator.state = &attach_state(generator.key);

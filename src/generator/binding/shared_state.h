@@ -13,6 +13,7 @@
 
 #include "core/history/limits.h"
 #include "core/segment/double_buffer.h"
+#include "core/segment/log_ahead.h"
 #include "core/settled/finished_writers.h"
 #include "core/snowflake/rules.h"
 #include "server/pg.h"
@@ -55,6 +56,7 @@ struct SharedState {
     Supply supply;
     SegmentState segment;
     SnowflakeState snowflake;
+    LogAhead sequence;  // under the reservation lock
 
     Writers writers;
     RecordedLimits limits;

@@ -33,11 +33,12 @@ struct Tuple {
 };
 
 // pg_sequence_last_value() would give neither the log position nor a value before the first call.
-Counter parse(Buffer buffer, Lsn lsn) {
+Counter parse(Relation relation, Buffer buffer, Lsn lsn) {
     const Tuple tuple(BufferGetPage(buffer));
     const auto* columns = tuple.columns();
-    Counter counter{columns->last_value, columns->is_called, columns->log_cnt > 0, std::nullopt,
-                    lsn};
+    Counter counter{columns->last_value, columns->is_called, columns->log_cnt, std::nullopt, lsn};
+    counter.buffer = RelationNeedsWAL(relation) ? buffer : InvalidBuffer;
+    counter.file = sequence_record(relation);
     if (tuple.size == kStampedSize) {
         Stamp stamp;
         memcpy(&stamp, tuple.bytes + kPlainSize, sizeof(stamp));
@@ -73,7 +74,7 @@ void store(Relation relation, Buffer buffer, const Counter& counter) {
         make_room_for_stamp(page);
     }
     const Tuple tuple(page);
-    tuple.columns()->last_value = counter.last_value;
+    tuple.columns()->last_value = counter.logged_to.value_or(counter.last_value);
     tuple.columns()->is_called = counter.is_called;
     // This record takes the place of one in which nextval() may have logged values ahead.
     tuple.columns()->log_cnt = 0;
@@ -91,30 +92,24 @@ void store(Relation relation, Buffer buffer, const Counter& counter) {
         const XLogRecPtr end = XLogInsert(RM_SEQ_ID, XLOG_SEQ_LOG);
         PageSetLSN(page, end);
     }
+    if (counter.logged_to) {
+        tuple.columns()->last_value = counter.last_value;
+        tuple.columns()->log_cnt = counter.log_count;
+    }
     END_CRIT_SECTION();
 }
 
 }  // namespace
 
 CounterWatch::CounterWatch(const Counter& counter)
-    : last_value(counter.last_value), buffer(counter.buffer), file(counter.file) {
-    if (buffer != InvalidBuffer) {
+    : lsn_(counter.lsn), buffer_(counter.buffer), file_(counter.file) {
+    if (counter.is_logged()) {
         PageHeaderData header{};
         PageSetLSN(reinterpret_cast<Page>(&header), counter.lsn);
-        memcpy(&bytes, &header.pd_lsn, sizeof(bytes));
-        place = reinterpret_cast<const std::uint64_t*>(
-            static_cast<const char*>(BufferGetBlock(buffer)) + offsetof(PageHeaderData, pd_lsn));
+        memcpy(&bytes_, &header.pd_lsn, sizeof(bytes_));
+        place_ = reinterpret_cast<const std::uint64_t*>(
+            static_cast<const char*>(BufferGetBlock(buffer_)) + offsetof(PageHeaderData, pd_lsn));
     }
-}
-
-bool is_still_unchanged(const CounterWatch& watch) {
-    const auto& [locator] = watch.file;
-    if (!watch.is_watched() || !ReadRecentBuffer(locator, MAIN_FORKNUM, 0, watch.buffer)) {
-        return false;
-    }
-    const bool is_unchanged = watch.is_unchanged();
-    ReleaseBuffer(watch.buffer);
-    return is_unchanged;
 }
 
 bool is_users_sequence(Oid counter) {
@@ -129,9 +124,7 @@ Counter read_counter(Oid counter) {
     Relation relation = relation_open(counter, NoLock);
     const Buffer buffer = ReadBuffer(relation, 0);
     LockBuffer(buffer, BUFFER_LOCK_SHARE);
-    Counter found = parse(buffer, BufferGetLSNAtomic(buffer));
-    found.buffer = RelationNeedsWAL(relation) ? buffer : InvalidBuffer;
-    found.file = sequence_record(relation);
+    Counter found = parse(relation, buffer, BufferGetLSNAtomic(buffer));
     UnlockReleaseBuffer(buffer);
     relation_close(relation, NoLock);
     return found;
@@ -167,11 +160,11 @@ Counter update_counter(Oid counter, bool (*change)(Counter&, void*), void* argum
                 errmsg("sequence \"%s\" has a tuple of %zu bytes",
                        RelationGetRelationName(relation), size));
     }
-    Counter changed = parse(buffer, PageGetLSN(BufferGetPage(buffer)));
+    Counter changed = parse(relation, buffer, PageGetLSN(BufferGetPage(buffer)));
     if (change(changed, argument)) {
         store(relation, buffer, changed);
     }
-    changed = parse(buffer, PageGetLSN(BufferGetPage(buffer)));
+    changed = parse(relation, buffer, PageGetLSN(BufferGetPage(buffer)));
     UnlockReleaseBuffer(buffer);
     relation_close(relation, NoLock);
     return changed;

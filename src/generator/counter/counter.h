@@ -51,13 +51,18 @@ struct Counter {
     // As in the sequence.
     Id last_value;
     bool is_called;
-    bool has_logged_ahead;
+    std::int64_t log_count;  // how many more values nextval() may give before it logs again
 
     std::optional<Stamp> stamp;
     Lsn lsn;  // of the last record that changed any of it
     // Where it was in shared buffers, if changes to it are logged.
     Buffer buffer = InvalidBuffer;
     xl_seq_rec file{};
+    // For storing a log_count: the last of those values, which the WAL record then holds in place
+    // of last_value, as nextval()'s own records do.
+    std::optional<Id> logged_to = std::nullopt;
+
+    [[nodiscard]] bool is_logged() const { return buffer != InvalidBuffer; }
 
     // Anything up to this may have been handed out.
     [[nodiscard]] Id value() const {
@@ -65,30 +70,34 @@ struct Counter {
     }
 };
 
-// A way to notice in one load that somebody has written a counter since we read it.
-//
-// It looks at the page's LSN in the buffer where the page was, with no pin. That memory is always
-// mapped, and another page in that buffer only looks like a change. Uniqueness never rests on it.
-struct CounterWatch {
-    static constexpr std::uint64_t kNeverSeen = 1;
-
-    const std::uint64_t* place = &kNeverSeen;
-    std::uint64_t bytes = 0;
-    Id last_value = 0;
-    Buffer buffer = InvalidBuffer;
-    xl_seq_rec file{};
-
+// A way to see, with no pin or lock, that nobody has logged a change to a counter since we read it.
+class CounterWatch {
+  public:
     CounterWatch() = default;
     explicit CounterWatch(const Counter& counter);
 
-    [[nodiscard]] bool is_watched() const { return place != &kNeverSeen; }
+    // It looks at the buffer in which the page was; that memory is always mapped. If the buffer
+    // holds our page both before and after we read its LSN, the LSN is our page's. Any doubt, such
+    // as a page that was evicted, counts as a change. Counters that are not logged always differ.
     [[nodiscard]] bool is_unchanged() const {
-        return __atomic_load_n(place, __ATOMIC_RELAXED) == bytes;
+        if (place_ == nullptr || !holds_first_page(buffer_, file_)) {
+            return false;
+        }
+        std::atomic_thread_fence(std::memory_order_acquire);
+        return __atomic_load_n(place_, __ATOMIC_ACQUIRE) == bytes_ &&
+               holds_first_page(buffer_, file_);
     }
-};
 
-// The exact answer, which also sees that the page is still in that buffer.
-bool is_still_unchanged(const CounterWatch& watch);
+    // Of the last record that had changed it.
+    [[nodiscard]] Lsn lsn() const { return lsn_; }
+
+  private:
+    const std::uint64_t* place_ = nullptr;
+    std::uint64_t bytes_ = 0;
+    Lsn lsn_ = 0;
+    Buffer buffer_ = InvalidBuffer;
+    xl_seq_rec file_{};
+};
 
 // Is it a user's own sequence, and not the counter of a tag or a Snowflake generator?
 bool is_users_sequence(Oid counter);
@@ -104,7 +113,7 @@ FormData_pg_sequence sequence_options(Oid counter);
 // Was it created or rewritten in this transaction?
 bool is_uncommitted(Oid counter);
 
-// For writing.cpp and history/stamping.cpp alone. Calls `change` under the lock of the sequence's
+// Calls `change` under the lock of the sequence's
 // buffer, so it must not fail or wait. If it returns true, the counter that it leaves is stored
 // outside the transaction. Returns the counter as it then is.
 Counter update_counter(Oid counter, bool (*change)(Counter&, void*), void* argument);

@@ -1,8 +1,6 @@
 #include "generator/counter/reservation.h"
 
 #include "generator/counter/durability.h"
-#include "generator/counter/writing.h"
-#include "generator/history/skip.h"
 #include "server/wait.h"
 
 namespace idgen {
@@ -16,10 +14,6 @@ LOCKTAG reservation_tag(Oid counter) {
     LOCKTAG tag;
     SET_LOCKTAG_OBJECT(tag, MyDatabaseId, RelationRelationId, counter, 0);
     return tag;
-}
-
-bool is_news(SharedState& state, const Counter& found) {
-    return with_lock(state, [&] { return is_news(state.supply, found); });
 }
 
 // With synchronous_commit off, others see a generator's creation before its commit is on disk. A
@@ -36,7 +30,7 @@ bool needs_record_after_commit(const Generator& generator) {
 void follow_counter(Generator& generator) {
     generator.is_last_claim_current = false;
     const Counter found = read_counter(generator.key.counter);
-    if (is_news(*generator.state, found) || needs_record_after_commit(generator)) {
+    if (generator.is_news(found) || needs_record_after_commit(generator)) {
         begin_reservation(generator);
         end_reservation(generator);
     }
@@ -55,11 +49,11 @@ bool begin_reservation(Generator& generator, bool wait) {
     if (generator.is_uncommitted) {
         with_lock(state, [&] { state.is_uncommitted = true; });
     }
-    if (const Counter found = read_counter(generator.key.counter); is_news(state, found)) {
-        catch_up_with_counter(generator, found);
+    if (const Counter found = read_counter(generator.key.counter); generator.is_news(found)) {
+        generator.catch_up(found);
     }
     if (needs_record_after_commit(generator)) {
-        rewrite_counter(generator, nullptr);
+        generator.store(*read_counter(generator.key.counter).stamp, std::nullopt);
         with_lock(state, [&] { state.is_uncommitted = false; });
     }
     return true;

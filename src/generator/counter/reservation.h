@@ -1,4 +1,4 @@
-// The reservation lock, under which a counter is moved (writing.h).
+// The reservation lock, under which a counter is moved.
 //
 // It makes reading a counter, moving it and telling the shared state one step. It
 // is a heavyweight lock, so a wait for it can be cancelled, and an error releases it. It is never
@@ -25,10 +25,5 @@ void end_reservation_durably(Generator& generator);
 
 bool is_reserving();
 bool is_reserving(Oid counter);
-
-// The log position tells of a restore that set the counter to the very value it had.
-inline bool is_news(const Supply& supply, const Counter& found) {
-    return found.value() != supply.reserved || found.lsn > supply.reserved_lsn || !found.stamp;
-}
 
 }  // namespace idgen

@@ -20,15 +20,4 @@ bool may_see_position(Oid counter);
 // gone, or if the current user may not see its position.
 std::optional<CounterStatus> counter_status(ObjectName object);
 
-// Calls `inspect` with the shared state, if there is one, unless the next draw will start afresh
-// from a user's sequence that somebody has moved.
-template <typename Inspect>
-void inspect_present_state(ObjectName object, CounterStatus counter, Inspect inspect) {
-    inspect_state(counter.key, [&](const SharedState& state) {
-        if (object.kind != Kind::kSequence || state.supply.reserved == counter.value) {
-            inspect(state);
-        }
-    });
-}
-
 }  // namespace idgen

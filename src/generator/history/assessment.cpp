@@ -23,7 +23,7 @@ bool was_raised_by_setval(const Counter& found, Id written, Oid counter) {
         return false;
     }
     if (written == Stamp::kNeverUsed) {
-        return !found.has_logged_ahead ||
+        return found.log_count == 0 ||
                found.last_value - sequence_options(counter).seqstart > kLoggedAhead;
     }
     return found.last_value - written > kLoggedAhead;

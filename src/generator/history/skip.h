@@ -2,12 +2,13 @@
 #pragma once
 
 #include "generator/generator.h"
+#include "generator/history/assessment.h"
 
 namespace idgen {
 
-// Brings the shared state in line with a counter that it has not seen, and makes a skip that is
-// due.
-void catch_up_with_counter(Generator& generator, const Counter& found);
+// Where a counter that the shared state has not seen goes on, with a skip that is due, and the
+// stamp to store with that.
+Assessment plan_resumption(Generator& generator, const Counter& found, Id at_least);
 
 // Makes the skips that are owed, or else one. Returns the new counter.
 Id skip_by_hand(Generator& generator);

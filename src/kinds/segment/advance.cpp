@@ -37,7 +37,7 @@ IDGEN_FUNCTION(segment_reserve) {
     if (!range) {
         report_exhausted(tag);
     }
-    cover(tag, range->last);
+    tag.cover(range->last);
     end_reservation_durably(tag);
     await_slots(tag, range->last);
     return form_row(

@@ -6,7 +6,6 @@
 #include "generator/settled/settled.h"
 #include "generator/settled/writers.h"
 #include "kinds/segment/refill.h"
-#include "kinds/segment/sequence.h"
 
 namespace idgen {
 namespace {
@@ -21,18 +20,9 @@ Id take_from_block(Tag& tag) {
     return id;
 }
 
-// A setval() back takes the cursor below the window, where the sequence covers nothing. That may
-// have happened since the caller last looked, but then the page was written before the cursor was.
-inline Id take_from_sequence(Tag& tag, const SegmentWindow& window) {
-    const Id id = window.take(tag.state->supply.cursor);
-    std::atomic_thread_fence(std::memory_order_acquire);
-    return likely(tag.seen.is_unchanged()) ? id : kNoId;
-}
-
 SegmentClaim claim_ids(Tag& tag) {
     if (const SegmentClaim& last = tag.last_claim; tag.is_last_claim_current) {
-        const Id id = tag.is_users_sequence() ? take_from_sequence(tag, last.window)
-                                              : last.window.take(tag.state->supply.cursor);
+        const Id id = last.window.take(tag.state->supply.cursor);
         if (id != kNoId) {
             return {SegmentClaim::kClaimed, {id, id, last.ids.delta}, last.lsn, last.window};
         }
@@ -58,7 +48,7 @@ SegmentClaim claim_ids(Tag& tag) {
 pg_noinline Id draw_slowly(Tag& tag) {
     bind_tag(tag);
     const bool is_ordered = tag.rules.cache == 1;
-    Hold* hold = tag.is_users_sequence() ? nullptr : hold_bound(tag, is_ordered);
+    Hold* hold = hold_bound(tag, is_ordered);
     if (const Id id = take_from_block(tag); id != kNoId) {
         await_durable(tag.block.lsn);
         await_slots(tag, id + tag.block.left * tag.block.delta);
@@ -105,17 +95,6 @@ inline Id draw(Generator& generator) {
     return id;
 }
 
-inline Id draw_from_sequence(SequenceTag& tag) {
-    if (likely(tag.is_bound()) && likely(tag.seen.is_unchanged())) {
-        if (const Id id = take_from_sequence(tag, tag.window); likely(id != kNoId)) {
-            return id;
-        }
-    }
-    tag.close_window();
-    tag.look_again();
-    return draw_slowly(tag);
-}
-
 void require_order(const Definition& definition) {
     const bool has_source = !definition.is_null("source");
     if (has_source || definition.whole("cache", 1) > 1) {
@@ -136,18 +115,11 @@ void report_exhausted(const Tag& tag) {
     ereport(ERROR, errcode(ERRCODE_SEQUENCE_GENERATOR_LIMIT_EXCEEDED),
             errmsg("reached maximum value of %s (%lld)", describe(tag.object),
                    static_cast<long long>(tag.rules.max_value)),
-            tag.rules.max_value < kMaxId && !tag.is_users_sequence()
-                ? errhint("Raise max_value with segment_alter().")
-                : 0);
+            tag.rules.max_value < kMaxId ? errhint("Raise max_value with segment_alter().") : 0);
 }
 
 IDGEN_FUNCTION(segment_next) {
     PG_RETURN_INT64(draw(call_generator(Kind::kSegment, fcinfo)));
-}
-
-IDGEN_FUNCTION(segment_nextval) {
-    PG_RETURN_INT64(
-        draw_from_sequence(static_cast<SequenceTag&>(call_generator(Kind::kSequence, fcinfo))));
 }
 
 IDGEN_FUNCTION(segment_batch) {

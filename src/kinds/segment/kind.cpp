@@ -2,6 +2,7 @@
 
 #include "generator/counter/status.h"
 #include "kinds/segment/sequence.h"
+#include "kinds/segment/tag.h"
 #include "node/node.h"
 #include "remote/source/mailbox.h"
 
@@ -50,8 +51,8 @@ class SegmentKind : public GeneratorKind {
         Id cursor = kNoId;
         if (counter) {
             cursor = counter->value;
-            inspect_present_state({id, name}, *counter, [&](const SharedState& state) {
-                cursor = state.supply.cursor.load();
+            inspect_state(counter->key, [&](const SharedState& state) {
+                cursor = id == Kind::kSegment ? state.supply.cursor.load() : cursor;
             });
         }
         return cursor;
@@ -89,7 +90,7 @@ class SequenceKind final : public SegmentKind {
   public:
     constexpr SequenceKind() : SegmentKind(Kind::kSequence, nullptr) {}
 
-    [[nodiscard]] Generator* allocate() const override { return allocate_generator<SequenceTag>(); }
+    [[nodiscard]] Generator* allocate() const override { return allocate_generator<Sequence>(); }
 
     [[nodiscard]] std::optional<Definition> implied_definition(ObjectName /*object*/,
                                                                Oid counter) const override {

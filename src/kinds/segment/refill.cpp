@@ -1,9 +1,7 @@
 #include "kinds/segment/refill.h"
 
 #include "generator/history/standbys.h"
-#include "kinds/segment/draw.h"
 #include "kinds/segment/remote.h"
-#include "kinds/segment/sequence.h"
 #include "server/clock.h"
 
 namespace idgen {
@@ -23,10 +21,6 @@ std::optional<Range> next_range(Tag& tag, SegmentOrder order, bool is_needed) {
                      rules.max_value);
 }
 
-void publish_slot(Tag& tag, SegmentOrder order, Slot slot, Micros now) {
-    DoubleBuffer(tag.state->supply, tag.state->segment, tag.rules).publish(order, slot, now);
-}
-
 // A caller that dies at any point here leaves no work half done: its locks are released, and a
 // counter that is ahead of the ring is a gap like any other.
 void reserve_next_range(Tag& tag, bool wait) {
@@ -36,15 +30,7 @@ void reserve_next_range(Tag& tag, bool wait) {
     const Micros now = wall_clock();
     const auto order = with_buffer(tag, [&](DoubleBuffer& buffer) { return buffer.order(now); });
     const auto range = order ? next_range(tag, *order, wait) : std::nullopt;
-    if (range && tag.is_users_sequence()) {
-        const bool has_values = take_values(
-            tag, range->count(), static_cast<SequenceTag&>(tag).increment, tag.rules.max_value,
-            [&](Slot slot) { publish_slot(tag, *order, slot, now); });
-        if (!has_values && wait &&
-            with_buffer(tag, [&](DoubleBuffer&) { return tag.state->supply.ring.empty(); })) {
-            report_exhausted(tag);
-        }
-    } else if (range) {
+    if (range) {
         publish_range(tag, *order, *range, now);
     }
     end_reservation(tag);
@@ -53,7 +39,10 @@ void reserve_next_range(Tag& tag, bool wait) {
 }  // namespace
 
 void publish_range(Tag& tag, SegmentOrder order, Range range, Micros now) {
-    raise_counter(tag, range.last, [&](Lsn lsn) { publish_slot(tag, order, {range, lsn}, now); });
+    tag.raise_counter(range.last, [&](Lsn lsn) {
+        DoubleBuffer(tag.state->supply, tag.state->segment, tag.rules)
+            .publish(order, {range, lsn}, now);
+    });
 }
 
 void refill(Tag& tag) {

@@ -1,7 +1,7 @@
 // Putting ranges in a tag's ring.
 #pragma once
 
-#include "generator/counter/writing.h"
+#include "generator/counter/ring_generator.h"
 #include "kinds/segment/tag.h"
 
 namespace idgen {

@@ -1,15 +1,44 @@
 #include "kinds/segment/sequence.h"
 
-#include "catalog/column_defaults.h"
 #include "generator/binding/binding.h"
-#include "generator/counter/status.h"
-#include "generator/counter/writing.h"
-#include "kinds/segment/kind.h"
+#include "generator/binding/call_site.h"
+#include "generator/counter/durability.h"
+#include "generator/counter/reservation.h"
+#include "generator/history/skip.h"
+#include "generator/history/standbys.h"
 
 namespace idgen {
 namespace {
 
-// Why we cannot draw from it, or nullptr. Its position is checked apart, since that can change.
+// nextval() looks whether a checkpoint has begun since the page's last record, and only then marks
+// the page as dirty. A checkpoint that begins between the two may not write the page, and recovery
+// from it would not replay that record. So we look again, now that the page is dirty.
+bool is_replayed_after_crash(Lsn record) {
+    return record > GetRedoRecPtr();
+}
+
+// A value that nextval() has given is covered by the sequence's last record, whoever wrote that.
+// An earlier record is not enough, even if it reaches further: nextval()'s first record after a
+// checkpoint reaches only 32 values ahead, and recovery ends with the last one that it finds.
+bool is_covered_by_seen_record(const Sequence& sequence) {
+    return sequence.seen.is_unchanged() && is_replayed_after_crash(sequence.seen.lsn());
+}
+
+pg_noinline void wait_until_safe(Sequence& sequence, Id value) {
+    if (value < 0) {
+        refuse_negative(sequence.object);
+    }
+    sequence.safe = kNoId;
+    if (!is_covered_by_seen_record(sequence)) {
+        follow_counter(sequence);
+    }
+    SharedState& state = *sequence.state;
+    await_durable(with_lock(state, [&] { return state.supply.reserved_lsn; }));
+    sequence.safe = await_slots(sequence, value);
+}
+
+}  // namespace
+
 const char* find_obstacle(const FormData_pg_sequence& options) {
     if (get_rel_namespace(options.seqrelid) == get_namespace_oid(kSchema, false)) {
         return "It is in schema idgen, among the counters of generators.";
@@ -23,24 +52,15 @@ const char* find_obstacle(const FormData_pg_sequence& options) {
     return options.seqmax < 0 ? "Its values are negative." : nullptr;
 }
 
-void refuse(ObjectName object, const char* obstacle) {
+void refuse_sequence(ObjectName object, const char* obstacle) {
     ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
             errmsg("cannot draw from %s with segment_nextval()", describe(object)),
             errdetail_internal("%s", obstacle), errhint("Use nextval()."));
 }
 
-// A stamp shows that we have drawn from it. One that somebody is dropping is not waited for.
-bool has_stamp(Oid sequence) {
-    if (!ConditionalLockRelationOid(sequence, AccessShareLock)) {
-        return false;
-    }
-    const bool found = get_rel_relkind(sequence) == RELKIND_SEQUENCE && is_readable(sequence) &&
-                       read_counter(sequence).stamp.has_value();
-    UnlockRelationOid(sequence, AccessShareLock);
-    return found;
+void refuse_negative(ObjectName object) {
+    refuse_sequence(object, "Its next value is negative.");
 }
-
-}  // namespace
 
 Definition describe_sequence(const GeneratorKind& kind, Oid sequence) {
     const FormData_pg_sequence options = sequence_options(sequence);
@@ -55,85 +75,84 @@ Definition describe_sequence(const GeneratorKind& kind, Oid sequence) {
     return definition;
 }
 
-void SequenceTag::load(const Definition& definition) {
-    if (const char* obstacle = find_obstacle(sequence_options(key.counter))) {
-        refuse(object, obstacle);
-    }
-    Tag::load(definition);
-    // A setval() can change the remainder, so each range takes it from the sequence.
-    increment = std::exchange(rules.residue.delta, 1);
-    rules.is_shared = true;
-    max_step = rules.max_step;
-}
-
-void SequenceTag::move_past(Id past, bool /*force*/) {
-    past = std::min(past, rules.max_value);
-    const Counter counter = read_counter(key.counter);
-    if (counter.last_value < 0) {
-        refuse(object, "Its next value is negative.");
-    }
-    with_lock(*state, [&] { skip_past(state->supply, past); });
-    if (past >= counter.last_value) {
-        cover(*this, Range{counter.last_value, past, increment}.at_or_below(past));
+void Sequence::load(const Definition& /*definition*/) {
+    options = sequence_options(key.counter);
+    if (const char* obstacle = find_obstacle(options)) {
+        refuse_sequence(object, obstacle);
     }
 }
 
-void SequenceTag::look_again() {
-    if (is_bound()) {
-        follow_counter(*this);
-    } else {
-        bind_to_draw(*this);
-    }
-    if (seen.last_value < 0) {
-        refuse(object, "Its next value is negative.");
-    }
-    // A setval() that writes no WAL could go unnoticed, so then the ring holds nothing in reserve.
-    rules.max_step = seen.is_watched() ? max_step : 1;
+// It forgets what its user has asked it to, as by a rollback of ALTER SEQUENCE.
+void Sequence::check_storage(Relation /*counter*/) const {}
+
+bool Sequence::is_news(const Counter& found) const {
+    return !found.stamp ||
+           (found.is_logged() &&
+            (found.lsn > with_lock(*state, [&] { return state->supply.reserved_lsn; }) ||
+             !is_replayed_after_crash(found.lsn)));
 }
 
-IDGEN_FUNCTION(idgen_require_drawable) {
-    const ObjectName object{Kind::kSequence, {}, PG_GETARG_OID(0)};
-    const Oid sequence = lock_to_inspect(object);
-    if (!OidIsValid(sequence)) {
-        report_missing(object);
-    }
-    if (const char* obstacle = find_obstacle(sequence_options(sequence))) {
-        refuse(object, obstacle);
-    }
-    if (may_see_position(sequence) && read_counter(sequence).last_value < 0) {
-        refuse(object, "Its next value is negative.");
-    }
-    UnlockRelationOid(sequence, AccessShareLock);
-    PG_RETURN_VOID();
+void Sequence::catch_up(const Counter& found) {
+    const Assessment assessment = plan_resumption(*this, found, kNoId);
+    store(assessment.stamp,
+          assessment.value > found.last_value ? std::optional(assessment.value) : std::nullopt);
 }
 
-// The sequences that a default names, and the others that we have drawn from.
-IDGEN_FUNCTION(idgen_sequences) {
-    const ResultSet result(fcinfo);
-    List* named = sequences_in_defaults();
-    list_sort(named, list_oid_cmp);
-    const Oid own_schema = get_namespace_oid(kSchema, false);
+// A skip that begins at one of the sequence's values also ends at one.
+Id Sequence::high_water(const Counter& found) const {
+    return found.last_value;
+}
 
-    Relation catalog = table_open(SequenceRelationId, AccessShareLock);
-    SysScanDesc scan = systable_beginscan(catalog, InvalidOid, false, nullptr, 0, nullptr);
-    while (HeapTuple row = systable_getnext(scan)) {
-        CHECK_FOR_INTERRUPTS();
-        const auto* options = reinterpret_cast<Form_pg_sequence>(GETSTRUCT(row));
-        const Oid sequence = options->seqrelid;
-        const Oid schema = get_rel_namespace(sequence);
-        if (!OidIsValid(schema) || schema == own_schema || isOtherTempNamespace(schema)) {
-            continue;
+void Sequence::move_past(Id past, bool /*force*/) {
+    const Counter found = read_counter(key.counter);
+    if (found.last_value < 0) {
+        refuse_negative(object);
+    }
+    if (past >= found.last_value) {
+        store(*found.stamp, std::min(past, options.seqmax));
+    }
+}
+
+// Anybody may call nextval() or setval() until we have the buffer's lock, so all that depends on
+// the sequence's value is worked out under it.
+void Sequence::store(const Stamp& stamp, std::optional<Id> past) {
+    Assert(is_reserving(key.counter));
+    const std::int64_t increment = options.seqincrement;
+    const Counter written = update_counter(key.counter, [&](Counter& counter) {
+        Id& last = counter.last_value;
+        if (past && last >= 0 && *past >= last) {
+            last = Range{last, *past, increment}.at_or_below(*past);
+            counter.is_called = true;
         }
-        const bool is_named = sorted_oid_index(named, sequence) >= 0;
-        const char* obstacle = find_obstacle(*options);
-        if (is_named || (obstacle == nullptr && has_stamp(sequence))) {
-            result.add({text_datum(qualified_name(sequence)), ObjectIdGetDatum(sequence),
-                        obstacle != nullptr ? Column(text_datum(obstacle)) : Column()});
+        if (counter.is_called && last >= 0 && counter.is_logged()) {
+            // The gap is at most a small part of what is left, and so then is a crash's loss.
+            const std::int64_t at_most = std::max(gap.size(last) / 4, LogAhead::kLeast);
+            counter.log_count = state->sequence.next(
+                last, increment, std::min(at_most, (options.seqmax - last) / increment));
+            counter.logged_to = last + counter.log_count * increment;
         }
+        counter.stamp = stamp;
+        counter.stamp->written = counter.is_called ? last : Stamp::kNeverUsed;
+        counter.stamp->limit = limit_for(gap, counter.logged_to.value_or(last));
+        return true;
+    });
+    const Lsn confirmed = confirmed_position();
+    warn_if_beyond_gap(*this, written.last_value, confirmed);
+    note_limit(*state, written, confirmed);
+    with_lock(*state, [&] { state->supply.reserved_lsn = written.lsn; });
+}
+
+IDGEN_FUNCTION(segment_nextval) {
+    auto& sequence = static_cast<Sequence&>(call_generator(Kind::kSequence, fcinfo));
+    if (unlikely(!sequence.is_bound())) {
+        bind_to_draw(sequence);
     }
-    systable_endscan(scan);
-    table_close(catalog, AccessShareLock);
-    return 0;
+    // Binding has checked the caller's right.
+    const Id value = nextval_internal(sequence.key.counter, false);
+    if (unlikely(value < 0 || value > sequence.safe || !is_covered_by_seen_record(sequence))) {
+        wait_until_safe(sequence, value);
+    }
+    PG_RETURN_INT64(value);
 }
 
 }  // namespace idgen

@@ -21,7 +21,11 @@ IDGEN_FUNCTION(idgen_segment_state) {
     SegmentState state;
     Ring ring;
     Id cursor = counter->value;
-    inspect_present_state(object, *counter, [&](const SharedState& shared) {
+    // A user's sequence has no ring, and its own value tells all.
+    inspect_state(counter->key, [&](const SharedState& shared) {
+        if (is_sequence) {
+            return;
+        }
         state = shared.segment;
         ring = shared.supply.ring;
         cursor = shared.supply.cursor.load();

@@ -1,7 +1,7 @@
 #include "kinds/segment/tag.h"
 
 #include "generator/binding/binding.h"
-#include "generator/counter/writing.h"
+#include "generator/counter/ring_generator.h"
 #include "kinds/segment/kind.h"
 #include "node/node.h"
 #include "remote/source/servers.h"
@@ -50,7 +50,7 @@ void Tag::close_window() {
 // drawn.
 void Tag::move_past(Id past, bool /*force*/) {
     with_lock(*state, [&] { skip_past(state->supply, past); });
-    cover(*this, past);
+    cover(past);
 }
 
 void bind_tag(Tag& tag) {

@@ -1,11 +1,11 @@
 // A segment tag as one connection knows it.
 #pragma once
 
-#include "generator/generator.h"
+#include "generator/counter/ring_generator.h"
 
 namespace idgen {
 
-struct Tag : Generator {
+struct Tag final : RingGenerator {
     SegmentWindow window;
     SegmentClaim last_claim{};
 

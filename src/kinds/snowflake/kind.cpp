@@ -4,7 +4,7 @@
 #include "core/snowflake/mark.h"
 #include "generator/binding/call_site.h"
 #include "generator/counter/counter.h"
-#include "generator/counter/writing.h"
+#include "generator/counter/ring_generator.h"
 #include "kinds/snowflake/layouts.h"
 #include "kinds/snowflake/snowflake.h"
 #include "server/steady_clock.h"

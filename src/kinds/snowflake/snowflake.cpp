@@ -1,7 +1,7 @@
 #include "kinds/snowflake/snowflake.h"
 
 #include "core/snowflake/mark.h"
-#include "generator/counter/writing.h"
+#include "generator/counter/ring_generator.h"
 #include "kinds/snowflake/kind.h"
 #include "server/steady_clock.h"
 
@@ -56,7 +56,7 @@ void Snowflake::move_mark(Id needed) {
     const std::optional<Mark> mark = with_lock(
         *state, [&] { return plan_mark(state->supply, state->snowflake, rules, needed, now); });
     if (mark) {
-        raise_counter(*this, mark->counter, [&](Lsn lsn) {
+        raise_counter(mark->counter, [&](Lsn lsn) {
             publish_mark(state->supply, state->snowflake, *mark, lsn, now);
         });
     }

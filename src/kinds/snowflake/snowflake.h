@@ -2,12 +2,12 @@
 #pragma once
 
 #include "core/snowflake/clock_policy.h"
-#include "generator/generator.h"
+#include "generator/counter/ring_generator.h"
 #include "kinds/snowflake/cheap_clock.h"
 
 namespace idgen {
 
-struct Snowflake final : Generator {
+struct Snowflake final : RingGenerator {
     SnowflakeWindow window;
     CheapClock window_clock;  // against which the window is checked
     SnowflakeClaim last_claim{};

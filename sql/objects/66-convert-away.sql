@@ -2,28 +2,21 @@
 --
 -- Moving a serial or identity column to a generator
 --
--- The work is planned as a list of statements, and then run, so a dry run shows just what runs.
---
 
-CREATE OR REPLACE FUNCTION idgen_internal.warn_of_conversion(
-    target pg_attribute, kind text, sequence regclass) RETURNS void
+CREATE OR REPLACE FUNCTION idgen_internal.warn_of_conversion(target pg_attribute, kind text)
+    RETURNS void
     LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    others text := (
-        SELECT string_agg(format('%s.%I', adrelid::regclass, attname), ', ' ORDER BY adrelid, adnum)
-        FROM pg_depend JOIN pg_attrdef d ON d.oid = objid
-        JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)
-        WHERE classid = 'pg_attrdef'::regclass
-          AND (refclassid, refobjid) = ('pg_class'::regclass, sequence)
-          AND NOT (attname = target.attname
-                   AND adrelid IN (SELECT idgen_internal.table_family(target.attrelid::regclass))));
+    callers text := (
+        SELECT string_agg(name, E'\n' ORDER BY name COLLATE "C")
+        FROM idgen_internal.code_that_matches('\mlastval\s*\('),
+             pg_describe_object(classid, objid, 0) name
+        WHERE kind <> 'sequence');
 BEGIN
-    IF kind = 'sequence' THEN
-        RAISE WARNING 'inserts into % will no longer set currval() and lastval()',
-            target.attrelid::regclass USING HINT = 'Read the new ID with RETURNING.';
-    ELSIF others IS NOT NULL THEN
-        RAISE WARNING 'sequence % also fills %', sequence, others USING HINT =
-            'If values must differ across them, convert all to one generator in one transaction.';
+    IF callers IS NOT NULL THEN
+        RAISE WARNING 'inserts into % will no longer set lastval(), which some code calls',
+            target.attrelid::regclass
+            USING DETAIL = callers, HINT = 'Where it follows such an insert, use RETURNING.';
     END IF;
     IF target.attidentity = 'a' THEN
         RAISE WARNING 'column %.% will accept explicit values, which GENERATED ALWAYS refuses',
@@ -73,7 +66,7 @@ BEGIN
     PERFORM idgen_internal.require_place(target, next_id, usual);
 
     IF target.attidentity <> '' THEN
-        RETURN QUERY SELECT idgen_internal.plan_drop_identity(target, sequence, state.last_value,
+        RETURN QUERY SELECT idgen_internal.plan_sequence_copy(target, sequence, state.last_value,
                                                               state.is_called);
         RETURN QUERY SELECT format('GRANT USAGE ON SEQUENCE %s TO %I', sequence, grantee)
         FROM idgen_internal.inserting_roles(target, sequence) role,
@@ -94,7 +87,7 @@ BEGIN
         PERFORM idgen_internal.require_passed('sequence', name, past);
         RETURN NEXT 'SELECT ' || draw;
     END IF;
-    PERFORM idgen_internal.warn_of_conversion(target, 'sequence', sequence);
+    PERFORM idgen_internal.warn_of_conversion(target, 'sequence');
 END
 $$;
 COMMENT ON FUNCTION idgen_internal.plan_keeping_sequence IS
@@ -125,11 +118,16 @@ BEGIN
              ELSE state.last_value - (NOT state.is_called)::int END,
         (SELECT f.past FROM idgen_internal.failover_state(
             'sequence', idgen_internal.sequence_name(sequence)) f WHERE filler.is_on_segments));
-    IF counter IS NULL THEN
+    IF counter IS NULL AND (options.seqincrement < 0 OR state.last_value < 0) THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('cannot tell the highest ID that sequence %s has given', sequence),
+            DETAIL = 'It runs downward or below zero, and may have run upward before.',
+            HINT = format('Name the position with segment_create(%L, start => ...), '
+                          'and pass that tag as generator.', name);
+    ELSIF counter IS NULL THEN
         RETURN QUERY SELECT idgen_internal.plan_new_tag(
-            target, name, past, greatest(options.seqincrement, 1), state.last_value);
-        next_id := idgen_internal.next_in_step(past, greatest(options.seqincrement, 1),
-                                               state.last_value);
+            target, name, past, options.seqincrement, state.last_value);
+        next_id := idgen_internal.next_in_step(past, options.seqincrement, state.last_value);
     ELSE
         advance := ARRAY(SELECT idgen_internal.plan_advance(kind, name, past));
         next_id := CASE kind
@@ -154,7 +152,7 @@ BEGIN
 
     IF target.attidentity <> '' THEN
         RETURN QUERY
-        SELECT idgen_internal.plan_drop_identity(target, sequence, state.last_value,
+        SELECT idgen_internal.plan_sequence_copy(target, sequence, state.last_value,
                                                  state.is_called);
     END IF;
     -- A tag leaves an integer column as it is until 80% of it is used. A smallint is too small for
@@ -171,108 +169,14 @@ BEGIN
     RETURN NEXT format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s.%s(%L::text)',
         target.attrelid::regclass, target.attname, '@extschema@',
         CASE kind WHEN 'segment' THEN 'segment_next' ELSE 'snowflake_nextval' END, name);
+    IF target.attidentity = '' THEN
+        RETURN QUERY
+        SELECT idgen_internal.plan_sequence_copy(target, sequence, state.last_value,
+                                                 state.is_called);
+    END IF;
     -- Last, since a rollback does not undo it.
     RETURN QUERY SELECT unnest(advance);
-    PERFORM idgen_internal.warn_of_conversion(target, kind, sequence);
+    PERFORM idgen_internal.warn_of_conversion(target, kind);
 END
 $$;
 COMMENT ON FUNCTION idgen_internal.plan_conversion IS 'the statements of convert_column';
-
-CREATE OR REPLACE FUNCTION idgen_internal.convertible_column(table_name regclass, column_name text)
-    RETURNS pg_attribute
-    LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    target pg_attribute;
-BEGIN
-    SELECT * INTO target FROM pg_attribute
-    WHERE attrelid = table_name AND attname = column_name::name AND attnum > 0 AND NOT attisdropped;
-    IF NOT FOUND THEN
-        RAISE undefined_column USING MESSAGE = format(
-            'column "%s" of table %s does not exist', idgen_internal.shorten(column_name),
-            table_name);
-    ELSIF target.attinhcount > 0 THEN
-        RAISE feature_not_supported USING
-            MESSAGE = format('cannot convert inherited column %s.%I', table_name, target.attname),
-            HINT = 'Convert it in the parent table.';
-    ELSIF idgen_internal.highest_of_type(target.atttypid, -1) IS NULL THEN
-        RAISE datatype_mismatch USING
-            MESSAGE = format('cannot convert column %s.%I of type %s',
-                             table_name, target.attname, target.atttypid::regtype),
-            DETAIL = 'It must be smallint, integer or bigint.';
-    END IF;
-    RETURN target;
-END
-$$;
-COMMENT ON FUNCTION idgen_internal.convertible_column IS 'a column that convert_column can take';
-
-CREATE OR REPLACE FUNCTION idgen.convert_column(
-    table_name regclass, column_name text, kind text, generator text = NULL,
-    dry_run boolean = false) RETURNS SETOF text
-    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE
-    SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on AS $$
-DECLARE
-    -- Until the commit, nobody may store a value above the highest that the plan has seen.
-    locking text := format('LOCK TABLE %s IN ACCESS EXCLUSIVE MODE', table_name);
-    target pg_attribute;
-    sequence regclass;
-    statement text;
-BEGIN
-    PERFORM idgen_internal.require_arguments(jsonb_build_object(
-        'table_name', table_name, 'column_name', column_name, 'kind', kind, 'dry_run', dry_run));
-    kind := lower(btrim(kind) COLLATE "C");
-    IF kind NOT IN ('sequence', 'segment', 'snowflake') THEN
-        RAISE invalid_parameter_value USING
-            MESSAGE = format('unknown kind of generator: "%s"', idgen_internal.shorten(kind)),
-            HINT = 'The kinds are sequence, segment and snowflake.';
-    ELSIF kind = 'sequence' AND generator IS NOT NULL THEN
-        RAISE invalid_parameter_value USING MESSAGE = 'kind sequence takes no generator',
-            DETAIL = 'The column keeps the sequence that it has.';
-    ELSIF NOT EXISTS (SELECT FROM pg_class WHERE oid = table_name AND relkind IN ('r', 'p')) THEN
-        RAISE wrong_object_type USING MESSAGE = format('%s is not a table', table_name);
-    ELSIF NOT idgen_internal.owns(table_name) THEN
-        RAISE insufficient_privilege USING
-            MESSAGE = format('must be owner of table %s', table_name);
-    END IF;
-    IF NOT dry_run THEN
-        EXECUTE locking;
-    END IF;
-    target := idgen_internal.convertible_column(table_name, column_name);
-
-    IF kind = 'snowflake' THEN
-        generator := coalesce(generator, 'default');
-        PERFORM @extschema@.snowflake_layout(generator);  -- refuses one that does not exist
-    END IF;
-    sequence := (idgen_internal.column_sequence(target)).sequence;
-    PERFORM idgen_internal.require_unchanged(target, sequence);
-    RETURN NEXT locking || ';';
-
-    -- The copy of an identity's sequence must miss no nextval(). LOCK takes no sequence, so this
-    -- statement, which changes nothing, stands in for it.
-    IF target.attidentity <> '' THEN
-        SELECT format('ALTER SEQUENCE %s OWNER TO %I', sequence, pg_get_userbyid(relowner))
-        INTO locking FROM pg_class WHERE oid = sequence;
-        IF NOT dry_run THEN
-            EXECUTE locking;
-            PERFORM idgen_internal.require_unchanged(target, sequence);
-        END IF;
-        RETURN NEXT locking || ';';
-    END IF;
-
-    IF kind = 'segment' AND generator IS NULL THEN
-        generator := idgen_internal.new_tag_name(target);
-    END IF;
-    FOREACH statement IN ARRAY ARRAY(
-        SELECT idgen_internal.plan_keeping_sequence(target) WHERE kind = 'sequence'
-        UNION ALL
-        SELECT idgen_internal.plan_conversion(target, kind, generator, dry_run)
-        WHERE kind <> 'sequence')
-    LOOP
-        IF NOT dry_run THEN
-            EXECUTE statement;
-        END IF;
-        RETURN NEXT statement || ';';
-    END LOOP;
-END
-$$;
-COMMENT ON FUNCTION idgen.convert_column IS
-    'move a serial or identity column to segments or Snowflake; returns the statements';

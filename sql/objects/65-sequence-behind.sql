@@ -4,7 +4,7 @@
 --
 
 CREATE OR REPLACE FUNCTION idgen_internal.sequence_obstacle(
-    target pg_attribute, sequence regclass, own_default text)
+    target pg_attribute, own_default text)
     RETURNS text LANGUAGE sql STABLE PARALLEL SAFE
 BEGIN ATOMIC
     WITH children AS (
@@ -23,17 +23,7 @@ BEGIN ATOMIC
         UNION ALL
         SELECT 'Citus cannot drop the identity of a column.'
         WHERE (target).attidentity <> ''
-          AND idgen_internal.is_citus_table((target).attrelid::regclass)
-        UNION ALL
-        SELECT format('Its identity''s sequence is used by %s.',
-                      pg_describe_object(classid, objid, objsubid))
-        FROM pg_depend WHERE (target).attidentity <> ''
-          AND (refclassid, refobjid, deptype) = ('pg_class'::regclass, sequence, 'n')
-        UNION ALL
-        SELECT format('Keeping its identity''s sequence needs CREATE on schema %s.',
-                      relnamespace::regnamespace)
-        FROM pg_class WHERE (target).attidentity <> '' AND oid = sequence
-          AND NOT has_schema_privilege(relnamespace, 'CREATE')) found(obstacle);
+          AND idgen_internal.is_citus_table((target).attrelid::regclass)) found(obstacle);
 END;
 COMMENT ON FUNCTION idgen_internal.sequence_obstacle IS 'why a column cannot leave its sequence';
 
@@ -47,6 +37,17 @@ COMMENT ON FUNCTION idgen_internal.sequence_name IS 'a sequence''s name as a gen
 CREATE OR REPLACE FUNCTION idgen_internal.require_drawable(sequence regclass) RETURNS void
     AS 'MODULE_PATHNAME', 'idgen_require_drawable' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
 COMMENT ON FUNCTION idgen_internal.require_drawable IS 'refuse what segment_nextval would';
+
+CREATE OR REPLACE FUNCTION idgen_internal.set_sequence(
+    sequence regclass, last_value bigint, is_called boolean) RETURNS void
+    AS 'MODULE_PATHNAME', 'idgen_set_sequence' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION idgen_internal.set_sequence IS
+    'setval for a new sequence of the caller''s, which leaves currval undefined';
+
+CREATE OR REPLACE FUNCTION idgen_internal.release_sequence(sequence regclass) RETURNS void
+    AS 'MODULE_PATHNAME', 'idgen_release_sequence' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION idgen_internal.release_sequence IS
+    'forget that segment_nextval has drawn from a sequence';
 
 CREATE OR REPLACE FUNCTION idgen_internal.column_sequence(
     target pg_attribute, OUT sequence regclass, OUT is_on_segments boolean)
@@ -76,7 +77,7 @@ BEGIN
             DETAIL = coalesce('Its default is ' || own_default || '.', 'It has no default.');
     END IF;
 
-    obstacle := idgen_internal.sequence_obstacle(target, sequence, own_default);
+    obstacle := idgen_internal.sequence_obstacle(target, own_default);
     IF obstacle IS NOT NULL THEN
         RAISE feature_not_supported USING
             MESSAGE = format('cannot convert %s', subject), DETAIL = obstacle;
@@ -165,42 +166,6 @@ CREATE OR REPLACE FUNCTION idgen_internal.role_name(role oid) RETURNS text
     LANGUAGE sql STABLE STRICT PARALLEL SAFE
     RETURN CASE role WHEN 0 THEN 'public' ELSE pg_get_userbyid(role)::text END;
 COMMENT ON FUNCTION idgen_internal.role_name IS 'the name of a grantee';
-
--- DROP IDENTITY takes the sequence with it, so leave a copy, such as a serial column has. It gets
--- the original's grants, and not those of the caller's default privileges.
-CREATE OR REPLACE FUNCTION idgen_internal.plan_drop_identity(
-    target pg_attribute, sequence regclass, last_value bigint, is_called boolean) RETURNS SETOF text
-    LANGUAGE sql STABLE PARALLEL SAFE
-BEGIN ATOMIC
-    SELECT statement
-    FROM pg_catalog.pg_sequence s JOIN pg_catalog.pg_class c ON c.oid = s.seqrelid, unnest(ARRAY[
-        format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY',
-               (target).attrelid::regclass, (target).attname),
-        format('CREATE %sSEQUENCE %s AS %s INCREMENT %s MINVALUE %s MAXVALUE %s '
-               'START %s CACHE %s%s',
-               CASE c.relpersistence WHEN 'u' THEN 'UNLOGGED ' WHEN 't' THEN 'TEMP ' END,
-               sequence, seqtypid::regtype, seqincrement, seqmin, seqmax, seqstart, seqcache,
-               CASE WHEN seqcycle THEN ' CYCLE' END),
-        format('SELECT pg_catalog.setval(%L, %s, %s)', sequence, last_value, is_called::text),
-        format('ALTER SEQUENCE %s OWNER TO %I', sequence, pg_get_userbyid(c.relowner)),
-        format('ALTER SEQUENCE %s OWNED BY %s.%I',
-               sequence, (target).attrelid::regclass, (target).attname),
-        format('COMMENT ON SEQUENCE %s IS ', sequence)
-            || quote_literal(obj_description(c.oid, 'pg_class'))]
-        || ARRAY(SELECT DISTINCT format('REVOKE ALL ON SEQUENCE %s FROM %I',
-                                        sequence, idgen_internal.role_name(grantee))
-                 FROM pg_catalog.pg_default_acl, aclexplode(defaclacl)
-                 WHERE pg_get_userbyid(defaclrole) = current_user AND defaclobjtype = 'S'
-                   AND defaclnamespace IN (0, c.relnamespace) AND grantee <> c.relowner)
-        || ARRAY(SELECT format('GRANT %s ON SEQUENCE %s TO %I%s', privilege_type, sequence,
-                               idgen_internal.role_name(grantee),
-                               CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END)
-                 FROM aclexplode(c.relacl) WHERE grantee <> c.relowner)
-        ) WITH ORDINALITY statements(statement, place)
-    WHERE s.seqrelid = sequence AND statement IS NOT NULL ORDER BY place;
-END;
-COMMENT ON FUNCTION idgen_internal.plan_drop_identity IS
-    'statements that leave an identity column with an unused copy of its sequence';
 
 -- A serial column needs a right on its sequence. An identity column needs none, so there it is
 -- whoever may insert: into the table, a child, or a view of either. Anybody can create a view, so
