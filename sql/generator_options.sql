@@ -57,25 +57,21 @@ SELECT snowflake_set('g', 'spread', 'off');
 ROLLBACK;
 SELECT step, delta, source FROM idgen.segment_definitions;
 
--- a comment does not help to change what cannot, and a spoiled one is in nobody's way
+-- a spoiled comment does not help to change what cannot, and is in nobody's way
 ALTER EVENT TRIGGER idgen_guard_comment DISABLE;  -- a dump can bring any comment
 COMMENT ON SEQUENCE idgen.snow_g IS 'mine';
-INSERT INTO idgen.snowflakes (generator, layout) VALUES ('g', 'sonyflake');
-COMMENT ON SEQUENCE idgen.snow_g IS '{"generator": "g", "layout": "sonyflake"}';
 INSERT INTO idgen.snowflakes (generator, layout) VALUES ('g', 'sonyflake');
 UPDATE idgen.snowflakes SET layout = 'sonyflake';
 UPDATE idgen.snowflakes SET layout = ' Default ';
 COMMENT ON SEQUENCE idgen.seg_t IS 'mine';
-INSERT INTO idgen.segments (biz_tag, start) VALUES ('t', 7);
+UPDATE idgen.segments SET start = 7;
 COMMENT ON SEQUENCE idgen.snow_g IS '{todo}';
 SELECT snowflake_alter('g', spread => true);
 SELECT obj_description('idgen.snow_g'::regclass)::json ->> 'spread' AS spread;
 
 -- a restore may replace the start that a migration chose, but no layout
-SET check_function_bodies = off;
 INSERT INTO idgen.segments (biz_tag, start) VALUES ('t', 7);
 INSERT INTO idgen.snowflakes (generator, layout) VALUES ('g', 'sonyflake');
-RESET check_function_bodies;
 SELECT start FROM idgen.segments;
 
 -- a row that outlived its counter binds nobody

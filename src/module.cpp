@@ -22,7 +22,7 @@ PGDLLEXPORT void _PG_init() {
     idgen::register_kind(idgen::snowflake_kind());
     idgen::register_kind(idgen::series_kind());
     idgen::define_skip_setting();
-    idgen::define_slot_setting();
+    idgen::define_standby_settings();
     idgen::define_node_settings();
     idgen::define_clock_settings();
     idgen::reserve_setting_prefix("idgen");

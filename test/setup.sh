@@ -10,7 +10,7 @@ test_packages=(
     strace unzip redis-server libhiredis-dev libzookeeper-mt-dev libzookeeper-java
     pgbouncer libpostgresql-jdbc-java python3-sqlalchemy python3-psycopg2 python3-numpy
     patroni python3-etcd etcd-server etcd-client libcurl4-openssl-dev
-    ruby-activerecord ruby-railties ruby-pg
+    pgbackrest ruby-activerecord ruby-railties ruby-pg
 )
 command -v javac >/dev/null || test_packages+=(default-jdk-headless)
 command -v node >/dev/null || test_packages+=(nodejs)

@@ -17,6 +17,7 @@ DECLARE
     names text[];
     pasts bigint[];
     exhausted text[];
+    used_up text[];
 BEGIN
     PERFORM idgen_internal.require_arguments(jsonb_build_object('ids', ids, 'duration', duration));
     IF ids < 0 THEN
@@ -28,11 +29,20 @@ BEGIN
 
     -- An advance cannot be taken back, so check every generator before any moves.
     SELECT array_agg(g.kind), array_agg(g.name), array_agg(t.past),
-           array_agg(idgen_internal.describe(g.kind, g.name)) FILTER (WHERE t.exhausts)
-    INTO kinds, names, pasts, exhausted
+           array_agg(idgen_internal.describe(g.kind, g.name)) FILTER (WHERE t.exhausts),
+           array_agg(g.name) FILTER (WHERE t.exhausts AND g.kind = 'sequence')
+    INTO kinds, names, pasts, exhausted, used_up
     FROM (SELECT * FROM idgen.generators WHERE generators.kind <> 'series' ORDER BY 1, 2) g,
          idgen_internal.skip_target(g.kind, g.name, ids, duration) t
     WHERE t.past IS NOT NULL;
+    IF used_up IS NOT NULL THEN
+        RAISE sequence_generator_limit_exceeded USING
+            MESSAGE = format('skipping %s IDs would use up %s of the sequences', ids,
+                             cardinality(used_up)),
+            DETAIL = array_to_string(used_up[1:100], E'\n'),
+            HINT = 'Nothing was advanced. Widen them, skip fewer IDs, or move them by setval() '
+                   'and the tags by segment_advance().';
+    END IF;
 
     FOR kind, name, past IN SELECT * FROM unnest(kinds, names, pasts) LOOP
         PERFORM idgen_internal.advance(kind, name, past, true);
@@ -40,8 +50,7 @@ BEGIN
     END LOOP;
     FOR name IN SELECT unnest(exhausted) LOOP
         RAISE WARNING '% has no ID left up to its max_value', name
-            USING HINT = 'Raise a tag''s max_value with segment_alter(), '
-                         'or a sequence''s MAXVALUE with ALTER SEQUENCE.';
+            USING HINT = 'Raise max_value with segment_alter().';
     END LOOP;
 END
 $$;

@@ -106,9 +106,7 @@ BEGIN
                    (SELECT relowner::regrole FROM pg_class WHERE oid = counter));
     state := idgen_internal.failover_state(kind, name);
     IF kind = 'sequence' THEN
-        IF state.is_due THEN
-            PERFORM idgen_internal.skip_gap(kind, name, true);
-        END IF;
+        PERFORM idgen_internal.skip_gap(kind, name, true);
         PERFORM idgen_internal.release_sequence(counter);
         RETURN;
     END IF;

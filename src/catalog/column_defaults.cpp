@@ -1,22 +1,15 @@
 #include "catalog/column_defaults.h"
 
 #include "catalog/expression.h"
+#include "core/ascii.h"
 #include "server/datum.h"
 
 namespace idgen {
 namespace {
 
-// One mention of an object in the default of a column or a domain.
-struct Mention {
-    ObjectAddress holder;
-    ObjectName object;
-    Oid called;
-    std::string_view function;  // its name in the extension
-    bool is_whole;              // the call is the whole default, apart from casts
-};
-
 struct Search {
     ObjectAddress holder;
+    const Node* expression;
     const Node* whole;
     List* mentions;
 };
@@ -45,8 +38,8 @@ void inspect_call(const OwnCall& call, bool is_whole, Search& search) {
         }
         if (const auto object =
                 literal_object(static_cast<Kind>(kind - kKinds.begin()), call.argument(i))) {
-            auto* mention = new (palloc(sizeof(Mention)))
-                Mention{search.holder, *object, call.called, call.name, is_whole};
+            auto* mention = new (palloc(sizeof(Mention))) Mention{
+                search.holder, *object, call.called, call.name, is_whole, search.expression};
             search.mentions = lappend(search.mentions, mention);
         }
     }
@@ -63,6 +56,20 @@ bool inspect_expression(Node* node, void* context) {
     return walk_expression(node, inspect_expression, context);
 }
 
+// Most defaults call only built-in functions, and need not be parsed.
+bool calls_added_function(std::string_view stored) {
+    constexpr std::string_view kField = ":funcid ";
+    for (auto at = stored.find(kField); at != std::string_view::npos;
+         at = stored.find(kField, at)) {
+        at += kField.size();
+        const auto oid = parse_integer(stored.substr(at, stored.find(' ', at) - at));
+        if (!oid || *oid >= FirstNormalObjectId) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void inspect_catalog(Oid catalog, AttrNumber expression_column,
                      ObjectAddress (*holder_of)(HeapTuple), Search& search) {
     Relation relation = table_open(catalog, AccessShareLock);
@@ -71,8 +78,9 @@ void inspect_catalog(Oid catalog, AttrNumber expression_column,
         bool is_null = false;
         const Datum stored =
             heap_getattr(row, expression_column, RelationGetDescr(relation), &is_null);
-        if (!is_null) {
+        if (!is_null && calls_added_function(bytes_of(stored))) {
             auto* expression = static_cast<Node*>(stringToNode(TextDatumGetCString(stored)));
+            search.expression = expression;
             search.holder = holder_of(row);
             search.whole = strip_casts(expression);
             inspect_expression(expression, &search);
@@ -81,6 +89,8 @@ void inspect_catalog(Oid catalog, AttrNumber expression_column,
     systable_endscan(scan);
     table_close(relation, AccessShareLock);
 }
+
+}  // namespace
 
 List* find_mentions() {
     Search search{};
@@ -100,8 +110,6 @@ List* find_mentions() {
         search);
     return search.mentions;
 }
-
-}  // namespace
 
 const char* describe_default_that_names(ObjectName object) {
     const List* mentions = find_mentions();

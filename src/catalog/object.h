@@ -35,6 +35,7 @@ inline const KindInfo& kind_info(Kind kind) {
 }
 
 inline constexpr const char* kSchema = "idgen";
+inline constexpr const char* kOriginName = "origin";
 inline constexpr const char* kBuiltInName = "default";
 
 struct ObjectName {

@@ -42,7 +42,9 @@ struct Generator {
     SharedState* state = nullptr;  // to be used only while bound
     Id current = kNoId;            // this connection's last ID
 
-    CounterWatch seen;  // when the shared state last followed the counter
+    CounterWatch seen;          // when the shared state last followed the counter
+    TimestampTz follow_by = 0;  // the end of that day, after which the counter needs a record
+    Id unwaited = kNoId;        // IDs up to this need not wait for a streaming standby
 
     SharedState* held = nullptr;             // in which this transaction has a hold
     std::array<SettledAnswer, 4> settled{};  // the latest first; open cursors have older snapshots

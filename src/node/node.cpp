@@ -1,7 +1,8 @@
 #include "node/node.h"
 
 #include "citus/cluster.h"
-#include "generator/generator.h"
+#include "generator/counter/advance.h"
+#include "generator/history/origin.h"
 #include "remote/registry/lease.h"
 #include "remote/registry/settings.h"
 #include "server/setting.h"
@@ -29,6 +30,11 @@ std::int64_t default_node_id() {
         epoch = before;
     }
     return number;
+}
+
+// Is 0 the number only because nothing gives one?
+bool lacks_number() {
+    return !registry::is_configured() && !node_id_setting.is_set() && default_node_id() == 0;
 }
 
 }  // namespace
@@ -62,6 +68,27 @@ NodeLease node_lease() {
     return NodeLease{configured ? *configured : default_node_id()};
 }
 
+// `checked` remembers the last answer for all connections, so that few draws read the origin.
+void check_node_number(std::atomic<std::int64_t>& checked, std::int64_t number) {
+    const bool is_lacking = number == 0 && lacks_number();
+    if (!is_lacking && !registry::is_configured() && !node_id_setting.is_for_everybody()) {
+        return;
+    }
+    const std::int64_t answer = is_lacking ? -1 : number + 1;
+    if (checked.load(std::memory_order_relaxed) == answer) {
+        return;
+    }
+    if (!is_lacking) {
+        record_node(number);
+    } else if (const std::int64_t recorded = read_origin().node; recorded != 0) {
+        ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                errmsg("this database had node number %s, and now has none", decimal(recorded)),
+                errdetail("As node 0 it could make the same Snowflake IDs as another server."),
+                errhint("Set idgen.node_id, or run idgen.acknowledge() to accept 0."));
+    }
+    checked.store(answer, std::memory_order_relaxed);
+}
+
 // A number from idgen.node_id never expires, so only a registry's lease needs this.
 void extend_node_lease(Micros time) {
     (void)registry::await_lease(time);
@@ -79,6 +106,24 @@ std::optional<std::int64_t> peek_node_id() {
         return std::nullopt;
     }
     return node_id_setting.is_set() ? node_id : citus::local_group().value_or(0);
+}
+
+// The recorded number, if draws fail for lack of it. The argument accepts 0 in its place.
+IDGEN_FUNCTION(idgen_lost_node_id) {
+    unbind_all_generators();
+    const std::int64_t recorded = read_origin().node;
+    if (recorded == 0 || !node_id_setting.is_intact() || !lacks_number()) {
+        PG_RETURN_NULL();
+    }
+    if (PG_GETARG_BOOL(0)) {
+        PreventCommandIfReadOnly("idgen.acknowledge()");
+        if (!may_advance(find_origin())) {
+            ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+                    errmsg("must be owner of the database to accept node number 0"));
+        }
+        record_node(0);
+    }
+    PG_RETURN_INT64(recorded);
 }
 
 IDGEN_FUNCTION(idgen_node_id) {

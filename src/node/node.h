@@ -18,6 +18,10 @@ std::optional<std::int64_t> peek_configured_node_id();
 // The number for a Snowflake draw. Called on the slow path of every draw, with no LWLock held.
 NodeLease node_lease();
 
+// For a Snowflake draw under this number. It records a number that is the server's or the
+// database's, and refuses the 0 of a server that has lost the one recorded.
+void check_node_number(std::atomic<std::int64_t>& checked, std::int64_t number);
+
 // Returns once the lease may cover an ID with this time in it.
 void extend_node_lease(Micros time);
 

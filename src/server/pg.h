@@ -14,6 +14,7 @@
 #include <cstdint>
 #include <cstring>
 #include <new>
+#include <numeric>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -246,6 +247,15 @@ inline bool holds_first_page(Buffer buffer, const xl_seq_rec& file) {
     std::atomic_thread_fence(std::memory_order_acquire);
     return is_same_file && tag.blockNum == 0 && tag.forkNum == MAIN_FORKNUM &&
            (pg_atomic_read_u32(&header->state) & BM_VALID) != 0;
+}
+
+// Counted from 1, up to pgstat_fetch_stat_numbackends().
+inline const PgBackendStatus& backend_status(int index) {
+#if PG_VERSION_NUM >= 160000
+    return pgstat_get_local_beentry_by_index(index)->backendStatus;
+#else
+    return pgstat_fetch_stat_local_beentry(index)->backendStatus;
+#endif
 }
 
 // Not during recovery.

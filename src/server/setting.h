@@ -19,6 +19,11 @@ class GuardedSetting {
     // Has it a value from anywhere but its default?
     [[nodiscard]] bool is_set() const { return setting_->source != PGC_S_DEFAULT; }
 
+    // Is it set for the server or the database, and not for a role or a connection?
+    [[nodiscard]] bool is_for_everybody() const {
+        return is_set() && setting_->source <= PGC_S_DATABASE;
+    }
+
     // False while a dropped value has not been replaced.
     [[nodiscard]] bool is_intact() const { return setting_->source >= dropped_; }
     void require_intact() const;

@@ -13,7 +13,16 @@ namespace idgen {
 inline constexpr int kSharedLayout = 3;
 
 // The objects of which a server has one.
-enum class Singleton { kUuidClocks, kGenerators, kSources, kRegistry, kSteadyClock, kCount };
+enum class Singleton {
+    kUuidClocks,
+    kGenerators,
+    kSources,
+    kRegistry,
+    kSteadyClock,
+    kServerStart,
+    kPatience,
+    kCount
+};
 
 dsa_area* shared_area();
 

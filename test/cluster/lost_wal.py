@@ -22,8 +22,9 @@ def are_above(new: tuple[Any, ...], old: tuple[Any, ...]) -> bool:
 
 
 def problems(server: Server) -> list[str]:
-    """Less a lead over the clock, which a cached generator has after any burst."""
-    query = "SELECT problem FROM idgen.health WHERE problem !~ 'ahead of the clock'"
+    """Less a lead over the clock, which a cached generator has after any burst, and fsync."""
+    query = """SELECT problem FROM idgen.health
+               WHERE problem !~ 'ahead of the clock' AND object <> 'setting fsync'"""
     return server.column(query)
 
 

@@ -45,7 +45,7 @@ def test_a_promoted_standby_skips_once(pair):
         standby.restart(mode)
         assert standby.value("SELECT segment_next('tag')") == before + 1
         assert standby.rows(status) == [(reserved, reserved + 100000)]
-        assert standby.rows("SELECT * FROM idgen.health") == []
+        assert standby.column("SELECT object FROM idgen.health") == ["setting fsync"]
     standby.execute("SELECT segment_create('later')")
     assert standby.value("SELECT segment_next('later')") == 1
 

@@ -71,4 +71,4 @@ def test_one_dump_on_three_servers_never_collides(new_server):
         copy = new_server({"idgen.node_id": node}, extension=False)
         copy.psql(dump)
         drawn += copy.column("SELECT segment_batch('t', 1000)")
-    assert sorted(drawn) == list(range(3001, 6001))
+    assert sorted(drawn) == list(range(303001, 306001))  # each has skipped the same gap

@@ -93,6 +93,8 @@ def test_a_restored_dump_and_the_positions_of_its_original(original, new_server)
     lost = draw(original, 20000)
     restored = new_server(extension=False)
     restored.psql(dump)
+    assert are_above(draw(restored), lost)
+    lost = draw(original, 200000)
     assert restored.value("SELECT segment_next('tag')") < lost[0]
     assert_warns_until_acknowledged(restored, "restored from a dump")
 

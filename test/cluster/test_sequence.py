@@ -121,9 +121,8 @@ def test_a_first_draw_that_is_cancelled_leaves_the_skip_due(new_server):
     primary.execute(TABLE)
     standby = primary.standby()
     standby.promote()
-    # A sequence with no stamp makes the draw look at the built-in counter.
     blocker, session = standby.connect(), standby.connect(options="-c lock_timeout=50ms")
-    blocker.execute("BEGIN; ALTER SEQUENCE idgen.snow_default OWNER TO pg_database_owner")
+    blocker.execute("BEGIN; ALTER SEQUENCE idgen.origin OWNER TO pg_database_owner")
     with raises_sqlstate("55P03"):
         session.value(f"SELECT {DRAW}")
     blocker.execute("ROLLBACK")
@@ -147,7 +146,7 @@ def test_a_dump_and_pg_upgrade(new_server):
     reserved = old.value("SELECT last_value FROM t_id_seq")
     insert = "INSERT INTO t DEFAULT VALUES RETURNING id"
     restored.psql(old.pg_dump())
-    assert restored.value(insert) == reserved + 1
+    assert restored.value(insert) == reserved + 100001
 
     old.stop()
     upgraded.stop()

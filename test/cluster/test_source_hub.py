@@ -153,6 +153,31 @@ def test_ids_rise_through_a_failover_and_back(db, new_hub, fault, cure):
     assert 'source "b"' in error.message
 
 
+@pytest.mark.parametrize("source", ["a,b", "b,a"])
+def test_hubs_that_give_the_same_numbers_are_refused(db, new_hub, source):
+    a, b = new_hub(), new_hub()
+    add_source(db, a, "a")
+    add_source(db, b, "b")
+    add_tag(db, source=source)
+    with raises_sqlstate("55000", "give the same IDs"):
+        draw(db)
+    a.execute("SELECT segment_alter('t', delta => 2)")
+    b.execute("SELECT segment_alter('t', delta => 4, remainder => 2)")
+    with raises_sqlstate("55000", "give the same IDs"):
+        draw(db)
+    b.execute("SELECT segment_alter('t', remainder => 1)")
+    assert draw(db)[0] % 2 == source.startswith("b")
+
+
+def test_a_hub_that_was_never_up_stops_nothing(db, new_hub):
+    a, b = new_hub(), new_hub()
+    add_source(db, a, "a")
+    add_source(db, b, "b")
+    b.stop()
+    add_tag(db, source="a,b")
+    assert draw(db, 1000) == list(range(1, 1001))
+
+
 def test_a_range_counts_only_if_the_hub_commits(db, hub):
     hub.execute(
         """CREATE TABLE clash (n int UNIQUE DEFERRABLE INITIALLY DEFERRED);

@@ -247,7 +247,7 @@ def test_a_disabled_command_fails_at_once(db, new_redis, command):
 
 
 def test_the_owners_mapping_is_used_whoever_draws(server, db, redis):
-    redis.command("ACL", "SETUSER", "ids", "on", f">{PASSWORD}", "~idgen:t", "+@all")
+    redis.command("ACL", "SETUSER", "ids", "on", f">{PASSWORD}", "~idgen:t*", "+@all")
     add_source(db, redis)
     db.execute(
         f"""CREATE ROLE owner LOGIN; CREATE ROLE drawer LOGIN;

@@ -75,11 +75,11 @@ def test_a_cluster_node(db, new_redis):
     wait_until(lambda: "cluster_state:ok" in redis.command("CLUSTER", "INFO"))
     add_redis(db, redis)
     add_tag(db, redis)
-    assert draw(db) == [1]
+    for database in (0, 1):
+        db.execute(f"ALTER SERVER r OPTIONS ({'SET' if database else 'ADD'} db '{database}')")
+        with raises_sqlstate("0A000", "Cluster is not supported"):
+            draw(db)
     assert "it is a Cluster node" in problems(db)
-    db.execute("ALTER SERVER r OPTIONS (db '1')")
-    with raises_sqlstate("0A000", "Cluster is not supported"):
-        draw(db, 200)
 
 
 def test_a_promoted_replica_is_reported_by_every_server(server, db, new_redis):
@@ -99,13 +99,36 @@ def test_a_promoted_replica_is_reported_by_every_server(server, db, new_redis):
     other = server.connect(dbname="other")
     add_redis(other, replica)
     add_tag(other, replica, key=None)
-    assert lost in draw(other, 500)
+    with raises_sqlstate("55000", "restarted or failed over"):
+        draw(other)
+    other.execute("SELECT idgen.source_init('t', 1000)")
+    assert draw(other, 500)[0] > lost
     assert 'segment tag "t": its source "r" was once a replica' in problems(other)
 
     # The other has moved the key past our ranges, so only its identity gives Redis away.
     db.execute(f"ALTER SERVER r OPTIONS (SET port '{replica.port}')")
     draw(db, 200)
     assert "has restarted or been replaced" in problems(db)
+
+
+def test_after_a_restart_of_a_redis_that_can_forget_no_server_draws(server, db, new_redis):
+    redis = new_redis("--appendonly", "no")
+    add_redis(db, redis)
+    add_tag(db, redis)
+    draw(db)
+    redis.command("SAVE")
+    lost = draw(db, 500)[-1]
+    redis.kill()
+    redis.start()
+    server.create_database("other")
+    other = server.connect(dbname="other")
+    add_redis(other, redis)
+    add_tag(other, redis, key=None)
+    for session in (other, db):
+        with raises_sqlstate("55000", "idgen.source_init"):
+            draw(session, 500)
+    db.execute("SELECT idgen.source_init('t')")
+    assert draw(other)[0] > lost
 
 
 def test_a_redis_restored_while_this_server_was_down(new_server, redis):

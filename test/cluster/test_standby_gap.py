@@ -7,7 +7,7 @@ import pytest
 from harness import raises_sqlstate, wait_until
 from lost_wal import CREATE, cut_off, draw, max_id, problems
 
-BEYOND = "reserved more than its gap beyond what a standby has confirmed"
+BEYOND = "drawn further than a promotion of its slowest standby would skip"
 
 
 @pytest.fixture

@@ -253,7 +253,7 @@ def test_create_extension_takes_over_and_eject_gives_back(server):
         """SELECT DISTINCT proowner::regrole::text || prosecdef FROM pg_proc
            WHERE pronamespace = 'public'::regnamespace"""
     ) == [admin.value("SELECT current_user || 'false'")]
-    assert admin.rows("SELECT * FROM idgen.health WHERE problem ~ 'repeat'") == []
+    assert admin.rows("SELECT * FROM idgen.health WHERE problem ~ 'may repeat'") == []
     assert "CREATE SEQUENCE idgen.snow_s" in server.pg_dump("shop")
 
 

@@ -12,7 +12,7 @@ from harness.system import Failure
 from torture import client, faults, sabotage
 from torture.campaign import Plan, run_campaign
 from torture.checker import Checker
-from torture.generators import MEMBERS, OUTBOX, STEP_1, Generator, Order
+from torture.generators import MEMBERS, OUTBOX, STEADY, STEP_1, Generator, Order
 from torture.journal import Call, Journal, read_history
 
 pytestmark = pytest.mark.one_version
@@ -81,6 +81,15 @@ def test_plain_nextval_is_caught(installation, tmp_path):
 def test_a_planted_fault_is_caught(installation, tmp_path_factory, build, tag, fault, times):
     assert "repeat" in kinds(torture(build(), tmp_path_factory.mktemp("bad"), tag, fault, times))
     assert not torture(installation, tmp_path_factory.mktemp("good"), tag, fault, 2).problems
+
+
+@pytest.mark.parametrize("fault", [faults.roll_back_snapshot, faults.restore_old_backup_twice])
+def test_a_build_that_forgets_the_time_away_is_caught(installation, tmp_path_factory, fault):
+    plan = Plan(1, (STEP_1, *STEADY), (fault,), seconds=200, faults=1)
+    bad = run_campaign(plan, sabotage.without_skip_for_time_away(), tmp_path_factory.mktemp("bad"))
+    repeats = {one.text.partition(":")[0] for one in bad.problems if one.kind == "repeat"}
+    assert repeats == {one.name for one in STEADY}
+    assert not run_campaign(plan, installation, tmp_path_factory.mktemp("good")).problems
 
 
 def test_a_reader_without_the_bound_is_caught(installation, tmp_path_factory):

@@ -306,14 +306,27 @@ class Server:
     def pg_dump(self, *arguments: object) -> str:
         return self.run("pg_dump", *arguments).stdout
 
-    def upgrade_from(self, old: "Server") -> None:
+    def upgrade_from(self, old: "Server", *arguments: str) -> None:
         """Run pg_upgrade into this server. Both are stopped."""
         options = ["--no-sync"] if self.installation.major >= 15 else []
         self.run(
-            "pg_upgrade", *options, "-b", old.installation.bindir, "-d", old.data,
+            "pg_upgrade", *options, *arguments, "-b", old.installation.bindir, "-d", old.data,
             "-D", self.data, as_server_user=True,
             env=self.installation.environment() | {"PGUSER": SUPERUSER},
         )
+
+    # Snapshots of a stopped server
+
+    def snapshot(self) -> Path:
+        copy = system.scratch_directory() / "data"
+        system.run("cp", "-a", self.data, copy)
+        return copy
+
+    def roll_back(self, snapshot: Path, in_place: bool) -> None:
+        """In place is as by a block device: the file by which we know a directory stays itself."""
+        kept = "PG_VERSION" if in_place else ""
+        system.run("rm", "-rf", *(path for path in self.data.iterdir() if path.name != kept))
+        system.run("cp", "-a", *(one for one in snapshot.iterdir() if one.name != kept), self.data)
 
     # Replication
 

@@ -13,7 +13,7 @@ from harness.system import BUILD, Failure
 from .campaign import Plan, Report, run_campaign
 from .checker import Problem
 from .faults import deck_for
-from .generators import LOCAL, REGISTERED, REMOTE, Generator
+from .generators import LOCAL, REGISTERED, REMOTE, STEADY, Generator
 
 
 def number(variable: str, default: int) -> int:
@@ -63,7 +63,7 @@ def main() -> int:
     seconds = number("SECONDS", 3600 if ids or faults else 60)
     installation = install()
     remote = (*REMOTE, REGISTERED[seed % len(REGISTERED)])
-    generators = LOCAL + tuple(one for one in remote if can_draw(installation, one))
+    generators = LOCAL + STEADY + tuple(one for one in remote if can_draw(installation, one))
     plan = Plan(seed, generators, deck_for(generators), seconds, ids, faults)
     directory = BUILD / f"torture-{seed}"
     shutil.rmtree(directory, ignore_errors=True)

@@ -20,7 +20,7 @@ from .journal import Journal, read_history
 from .outbox import Reader
 from .workload import Workload
 
-CLIENTS_OF_PRIMARY = 10
+CLIENTS = {"primary": 10, "steady": 0}
 CLIENTS_OF_MEMBER = 2
 
 
@@ -62,7 +62,7 @@ def _torture(plan: Plan, cluster: Cluster, directory: Path, report: Report) -> N
     sockets = [
         cluster.socket(site)
         for site in cluster.servers
-        for _ in range(CLIENTS_OF_PRIMARY if site == "primary" else CLIENTS_OF_MEMBER)
+        for _ in range(CLIENTS.get(site, CLIENTS_OF_MEMBER))
     ]
     workload = Workload(plan.seed, plan.generators, sockets, directory)
     with contextlib.ExitStack() as stack:

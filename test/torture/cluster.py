@@ -14,7 +14,7 @@ from harness.redis_server import Redis
 from harness.zookeeper import ZooKeeper
 
 from .checker import Problem
-from .generators import MEMBERS, Generator
+from .generators import MEMBERS, STEADY_SITE, Generator
 
 SETTINGS = {
     # A killed process loses nothing that the kernel holds, so syncs would only slow every restart.
@@ -83,7 +83,9 @@ class Cluster:
         return self._sockets / site
 
     def start(self, generators: tuple[Generator, ...]) -> None:
-        self._add("primary", {}, [one.create for one in generators])
+        self._add("primary", {}, [one.create for one in generators if one.sites != STEADY_SITE])
+        if steady := [one.create for one in generators if one.sites == STEADY_SITE]:
+            self._add(*STEADY_SITE, {}, steady)
         needs = {one.needs for one in generators}
         settings: dict[str, object] = {}
         statements = []

@@ -16,9 +16,10 @@ from harness.redis_server import Redis
 from harness.system import send_signal
 from harness.zookeeper import ZooKeeper
 
+from . import steady
 from .client import APPLICATION, LIFE, Client
 from .cluster import Cluster
-from .generators import MEMBERS, Generator
+from .generators import MEMBERS, STEADY_SITE, Generator
 from .journal import Journal
 from .workload import Mode, Workload, rows_query
 
@@ -173,6 +174,28 @@ def promote_twice(scene: Scene) -> None:
     cluster.fail_over()
 
 
+def _lose_steady_days(scene: Scene, in_place: bool, times: int) -> None:
+    (site,) = STEADY_SITE
+    client = scene.clients[site]
+
+    def draw(count: int) -> None:
+        for generator in (one for one in scene.generators if one.sites == STEADY_SITE):
+            query = rows_query(generator, count, scene.rng)
+            wait_until(lambda: client.connect() and client.draw(generator, query)[1], query)
+
+    with scene.workload.at_leisure():
+        days = scene.rng.choice((0.5, 1, 3))
+        steady.lose_days(scene.cluster.servers[site], draw, days, in_place, times)
+
+
+def roll_back_snapshot(scene: Scene) -> None:
+    _lose_steady_days(scene, in_place=True, times=1)
+
+
+def restore_old_backup_twice(scene: Scene) -> None:
+    _lose_steady_days(scene, in_place=False, times=2)
+
+
 def _change(scene: Scene, statement: Callable[[Generator], str], draws: bool, end: str) -> None:
     generator = scene.rng.choice([one for one in scene.generators if one.alter])
     client = scene.clients[scene.rng.choice(generator.sites)]
@@ -285,6 +308,8 @@ def deck_for(generators: tuple[Generator, ...]) -> tuple[Fault, ...]:
     needs = {one.needs for one in generators}
     deck = LOCAL_FAULTS
     deck += (end_member, end_member, step_member_clock, terminate_workers) if any(needs) else ()
+    if any(one.sites == STEADY_SITE for one in generators):
+        deck += (roll_back_snapshot, restore_old_backup_twice)
     deck += (kill_redis,) if "redis" in needs else ()
     deck += (kill_zookeeper,) if "zookeeper" in needs else ()
     deck += (kill_etcd, end_etcd_member) if "etcd" in needs else ()

@@ -6,6 +6,7 @@ from typing import Any
 
 # Sites: where clients connect. The primary's stays the same through failovers.
 PRIMARY = ("primary",)
+STEADY_SITE = ("steady",)
 MEMBERS = ("sticky", "disposable1", "disposable2")
 
 
@@ -84,7 +85,7 @@ OUTBOX = tag("outbox", "step => 10, max_step => 1000", most=1000,
 LOCAL = (
     STEP_1,
     OUTBOX,
-    # Plain nextval() gives up the ring. Its own values could repeat, so they are not recorded.
+    # Plain nextval()'s own values could repeat, so they are not recorded.
     Generator("sequence", "segment_nextval('sequence')", most=20_000,
               create="CREATE SEQUENCE sequence INCREMENT 3; SELECT segment_nextval('sequence')",
               batches=("SELECT segment_nextval('sequence') FROM generate_series(1, {n}) "
@@ -107,6 +108,16 @@ LOCAL = (
     uuid("uuid_v7", Order.LIFE),
     uuid("ulid", Order.LIFE),
     uuid("ulid_random", None),
+)
+
+# Their gaps are small, so that only the skip for the time away can cover what is lost.
+STEADY = (
+    tag("steady", "max_step => 1000", sites=STEADY_SITE, alter="", batches=()),
+    Generator("steady sequence", "segment_nextval('steady')", sites=STEADY_SITE,
+              create="CREATE SEQUENCE steady"),
+    # A day has 10,800 IDs, and each step of the load takes it 9 hours ahead of the clock.
+    snowflake("steady", "'time=40,node=1,sequence=1,tick=16s,epoch=2024-01-01', cached => true",
+              sites=STEADY_SITE, alter="", batches=()),
 )
 
 SOURCE_DOWN = ("08001",)

@@ -2,7 +2,7 @@
 
 from harness import Installation, install
 
-ASSESSMENT = "src/generator/history/assessment.cpp"
+DECISION = "src/core/history/decision.cpp"
 DURABILITY = "src/generator/counter/durability.cpp"
 
 
@@ -16,10 +16,14 @@ def without_standby_wait() -> Installation:
 
 
 def without_skip() -> Installation:
-    edit = (ASSESSMENT, "assessment.skips_due += change.count;", "")
+    edit = (DECISION, "if (!gap.is_needed()) {", "if (true) {")
     return install(variant="no-skip", edits=(edit,))
 
 
 def with_one_skip_for_two_failovers() -> Installation:
-    edit = (ASSESSMENT, "skips_due += change.count;", "skips_due += change.count > 0;")
-    return install(variant="one-skip", edits=(edit,))
+    return install(variant="one-skip", edits=((DECISION, "kMostGaps = 1000", "kMostGaps = 1"),))
+
+
+def without_skip_for_time_away() -> Installation:
+    edit = (DECISION, "constexpr double kMost = 9e18;", "constexpr double kMost = 0;")
+    return install(variant="no-time-away", edits=(edit,))

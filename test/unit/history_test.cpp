@@ -48,7 +48,9 @@ RC_GTEST_PROP(Gap, OfIdsRisesWithTheCounterAndStaysInRange, ()) {
 
 TEST(Gap, OfTimePassesTheMarkAndTheClockWithAnIntendedLead) {
     const Layout layout = parse_layout("tagged").layout;
-    const Gap gap = Gap::of_time(layout, 10 * kSecond);
+    SnowflakeRules rules;
+    rules.layout = layout;
+    const Gap gap = Gap::of_time(rules, 10 * kSecond);
     const Tick ticks = 10 * kSecond / layout.tick;
     const Id mark = layout.last_of(1, 5000);
     EXPECT_EQ(gap.past(mark), layout.last_of(1, 5000 + ticks) + 1);
@@ -65,12 +67,12 @@ RC_GTEST_PROP(RecordedLimits, NeverPromiseMoreThanAStandbyWouldSkip,
     RecordedLimits limits;
     Lsn confirmed = 0;
     for (Lsn lsn = 1; lsn <= added.size(); ++lsn) {
-        limits.add(lsn, added[lsn - 1], confirmed);
-        RC_ASSERT(limits.at(lsn) == added[lsn - 1]);
-        RC_ASSERT(limits.at(0) == kNoId);
+        limits.add(lsn, {added[lsn - 1], added[lsn - 1]}, confirmed);
+        RC_ASSERT(limits.at(lsn).limit == added[lsn - 1]);
+        RC_ASSERT(limits.at(0).limit == kNoId);
         confirmed = *rc::gen::inRange<Lsn>(confirmed, lsn + 1);
         for (Lsn last = std::max<Lsn>(confirmed, 1); last <= lsn; ++last) {
-            RC_ASSERT(limits.at(confirmed) <= added[last - 1]);
+            RC_ASSERT(limits.at(confirmed).limit <= added[last - 1]);
         }
     }
 }

@@ -86,7 +86,12 @@ std::optional<Range> DoubleBuffer::take_range(std::int64_t count, Id above) {
     for (Id last = supply_.cursor.load();;) {
         const auto range =
             cut_range(std::max(last, above), count, rules_.residue, rules_.max_value);
-        if (!range || supply_.cursor.try_move(last, range->last)) {
+        if (!range) {
+            return range;
+        }
+        if (supply_.cursor.try_move(last, range->last)) {
+            supply_.counted += static_cast<std::uint64_t>(std::max(last, above)) -
+                               static_cast<std::uint64_t>(last);
             return range;
         }
     }
@@ -129,7 +134,7 @@ void skip_past(Supply& supply, Id past) {
             past = slot.range.at_or_below(past);
         }
     }
-    supply.cursor.raise(past);
+    supply.pass_over(past);
 }
 
 }  // namespace idgen

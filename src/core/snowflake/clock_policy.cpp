@@ -117,6 +117,7 @@ SnowflakeClaim ClockPolicy::claim(const NodeLease& lease, std::uint64_t random) 
         }
 
         Parts next = successor(std::max<Id>(last, 0), lease.number);
+        const bool follows_last = verdict == Verdict::kGoOn && next.tick >= oldest;
         Tick offset = state_.offset;
         if (verdict == Verdict::kRaiseRollbacks) {
             next = {previous.rollbacks + 1, std::max<Tick>(present, 0), lease.number,
@@ -134,6 +135,10 @@ SnowflakeClaim ClockPolicy::claim(const NodeLease& lease, std::uint64_t random) 
             continue;
         }
 
+        if (!follows_last) {
+            supply_.counted +=
+                static_cast<std::uint64_t>(claim.id) - static_cast<std::uint64_t>(last);
+        }
         state_.clock = clock_;
         state_.offset = offset;
         state_.in_rollback = false;
@@ -151,7 +156,7 @@ SnowflakeClaim ClockPolicy::claim(const NodeLease& lease, std::uint64_t random) 
 }
 
 void ClockPolicy::skip_past(Id past) {
-    if (supply_.cursor.raise(past)) {
+    if (supply_.pass_over(past)) {
         state_.clock = clock_;
         state_.offset = std::max<Tick>(layout_.time.get(past) + 1 - clock_, 0);
     }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <numeric>
 #include <optional>
 
 #include "core/pure.h"
@@ -18,6 +19,11 @@ inline constexpr Id kNoId = -1;  // below every ID
 struct Residue {
     std::int64_t delta = 1;
     std::int64_t remainder = 0;
+
+    // Is there a number that has both?
+    [[nodiscard]] bool overlaps(Residue other) const {
+        return (remainder - other.remainder) % std::gcd(delta, other.delta) == 0;
+    }
 
     bool operator==(const Residue&) const = default;
 };

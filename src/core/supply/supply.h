@@ -14,6 +14,7 @@
 #include <array>
 #include <atomic>
 #include <cstddef>
+#include <utility>
 
 #include "core/supply/range.h"
 
@@ -37,14 +38,14 @@ class RisingId {
         return value_.compare_exchange_weak(seen, next, std::memory_order_relaxed);
     }
 
-    // Returns whether it had to move.
-    bool raise(Id at_least) {
+    // Returns how far it had to move.
+    std::uint64_t raise(Id at_least) {
         for (Id seen = load(); seen < at_least;) {
             if (try_move(seen, at_least)) {
-                return true;
+                return static_cast<std::uint64_t>(at_least) - static_cast<std::uint64_t>(seen);
             }
         }
-        return false;
+        return 0;
     }
 
   private:
@@ -107,11 +108,28 @@ struct Supply {
     Lsn reserved_lsn = 0;
     std::uint64_t resumptions = 0;
 
+    // Where the cursor would be if nothing had been drawn since take_drawn().
+    std::uint64_t counted = static_cast<std::uint64_t>(kNoId);
+
+    // Moves the cursor over IDs that nobody gets. Returns whether it had to.
+    bool pass_over(Id last) {
+        const std::uint64_t distance = cursor.raise(last);
+        counted += distance;
+        return distance > 0;
+    }
+
+    // How far draws have moved the cursor since the last call.
+    std::int64_t take_drawn() {
+        const auto present = static_cast<std::uint64_t>(cursor.load());
+        return std::max<std::int64_t>(
+            static_cast<std::int64_t>(present - std::exchange(counted, present)), 0);
+    }
+
     [[nodiscard]] Id high_water() const { return std::max(reserved, cursor.load()); }
 
     // Gives up what is left in the ring.
     void discard() {
-        cursor.raise(reserved);
+        pass_over(reserved);
         ring.drop_through(kMaxId);
     }
 

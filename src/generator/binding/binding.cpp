@@ -107,7 +107,8 @@ void attach(Generator& generator, const char* action) {
     generator.close_window();
     // Whatever frees a state or changes the counter's relation also unloads the generator. So as a
     // rule, all that an earlier transaction found out still holds.
-    if (generator.is_attached && generator.seen.is_unchanged()) {
+    if (generator.is_attached && generator.seen.is_unchanged() &&
+        GetCurrentTransactionStartTimestamp() < generator.follow_by) {
         return;
     }
     generator.is_attached = false;

@@ -60,7 +60,8 @@ struct SharedState {
 
     Writers writers;
     RecordedLimits limits;
-    Micros next_warning = 0;  // of having passed the gap, on the monotonic clock
+    std::atomic<std::int64_t> checked_node{0};  // see node/node.cpp
+    Micros next_warning = 0;                    // of having passed the gap, on the monotonic clock
     bool is_uncommitted =
         false;  // no record of the counter is known to follow its creation's commit
 };

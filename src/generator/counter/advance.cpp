@@ -6,15 +6,17 @@
 #include "generator/counter/counter.h"
 #include "generator/counter/reservation.h"
 #include "generator/definition/catalog.h"
+#include "generator/history/origin.h"
 
 namespace idgen {
 
-// The built-in counter belongs to the extension's owner, and the database's owner may set it.
+// The built-in counter and the origin belong to the extension's owner, and the database's owner may
+// set them.
 // So may anybody who has UPDATE on an ordinary sequence.
 bool may_advance(Oid counter) {
     const auto follows_grants = [&] {
         return get_rel_relkind(counter) == RELKIND_SEQUENCE &&
-               (is_users_sequence(counter) ||
+               (is_users_sequence(counter) || counter == find_origin() ||
                 counter == find_counter({Kind::kSnowflake, kBuiltInName}));
     };
     return owns_relation(counter, GetUserId()) ||

@@ -5,15 +5,17 @@
 namespace idgen {
 namespace {
 
-constexpr Size kStampSize = 96;
+constexpr Size kStampSize = 256;
+constexpr Size kShortStampSize = 96;  // as 1.1 stored it
 static_assert(sizeof(Stamp) <= kStampSize && std::has_unique_object_representations_v<Stamp>);
 
-// A tuple with a stamp is the plain tuple, the stamp, and the bytes of the plain tuple as they were
+// A tuple with a stamp is the plain tuple, the stamp, and the bytes of the tuple as they were
 // before it grew. Tuples end at the end of the page, so those bytes stay where they were, on a
 // standby too. That matters to a scan of the sequence, which reads them with a pin and no lock.
 constexpr Size kPlainSize =
     MAXALIGN(MAXALIGN(SizeofHeapTupleHeader) + sizeof(FormData_pg_sequence_data));
-constexpr Size kStampedSize = kPlainSize + kStampSize + kPlainSize;
+constexpr Size kShortStampedSize = kPlainSize + kShortStampSize + kPlainSize;
+constexpr Size kStampedSize = kPlainSize + kStampSize + kShortStampedSize;
 
 struct Tuple {
     char* bytes;
@@ -39,9 +41,10 @@ Counter parse(Relation relation, Buffer buffer, Lsn lsn) {
     Counter counter{columns->last_value, columns->is_called, columns->log_cnt, std::nullopt, lsn};
     counter.buffer = RelationNeedsWAL(relation) ? buffer : InvalidBuffer;
     counter.file = sequence_record(relation);
-    if (tuple.size == kStampedSize) {
+    if (tuple.size == kStampedSize || tuple.size == kShortStampedSize) {
         Stamp stamp;
-        memcpy(&stamp, tuple.bytes + kPlainSize, sizeof(stamp));
+        memcpy(static_cast<void*>(&stamp), tuple.bytes + kPlainSize,
+               tuple.size == kStampedSize ? sizeof(stamp) : kShortStampSize);
         if (stamp.magic == Stamp::kMagic) {
             counter.stamp = stamp;
         }
@@ -54,8 +57,8 @@ void make_room_for_stamp(Page page) {
     const Tuple plain(page);
     auto* header = reinterpret_cast<PageHeader>(page);
     const auto offset = static_cast<LocationIndex>(header->pd_special - kStampedSize);
-    memset(page + offset, 0, kPlainSize + kStampSize);
-    memcpy(page + offset, plain.bytes, plain.size);
+    memset(page + offset, 0, kStampedSize - MAXALIGN(plain.size));
+    memcpy(page + offset, plain.bytes, std::min(plain.size, kPlainSize));
 
     ItemIdData item;
     ItemIdSetNormal(&item, offset, kStampedSize);
@@ -77,7 +80,7 @@ void store(Relation relation, Buffer buffer, const Counter& counter) {
     tuple.columns()->last_value = counter.logged_to.value_or(counter.last_value);
     tuple.columns()->is_called = counter.is_called;
     // This record takes the place of one in which nextval() may have logged values ahead.
-    tuple.columns()->log_cnt = 0;
+    tuple.columns()->log_cnt = counter.keeps_log_count ? counter.log_count : 0;
     if (counter.stamp) {
         memcpy(tuple.bytes + kPlainSize, &*counter.stamp, sizeof(Stamp));
     }
@@ -155,7 +158,7 @@ Counter update_counter(Oid counter, bool (*change)(Counter&, void*), void* argum
     const Buffer buffer = ReadBuffer(relation, 0);
     LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
     if (const Size size = Tuple(BufferGetPage(buffer)).size;
-        MAXALIGN(size) != kPlainSize && size != kStampedSize) {
+        MAXALIGN(size) != kPlainSize && size != kShortStampedSize && size != kStampedSize) {
         ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
                 errmsg("sequence \"%s\" has a tuple of %zu bytes",
                        RelationGetRelationName(relation), size));

@@ -6,46 +6,9 @@
 // Dumps and pg_upgrade copy only the value.
 #pragma once
 
-#include "core/micros.h"
-#include "core/supply/supply.h"
-#include "generator/history/lineage.h"
+#include "generator/history/stamp.h"
 
 namespace idgen {
-
-// Databases hold this, so a later release may only append to it, within kStampSize.
-struct Stamp {
-    static constexpr std::uint32_t kMagic = 0x69646731;
-    static constexpr Id kNeverUsed = -1;
-    static constexpr Id kUnknown = -2;  // stored by 1.1's update from 1.0
-
-    // What idgen.health warns of until it is acknowledged.
-    enum Doubt : std::uint8_t {
-        kBaseBackup = 1,
-        kPointInTime = 2,
-        kSetByAnother = 4,
-        kTemplate = 8,
-    };
-
-    std::uint32_t magic = kMagic;
-    // Where it was written. A difference from the present shows what has happened since.
-    TimeLineID timeline = 0;
-    std::uint64_t backup = 0;
-    Oid database = InvalidOid;
-    Oid file = InvalidOid;
-
-    Id written = kNeverUsed;  // the value that we last stored
-    Id limit = kNoId;         // see core/history/limits.h
-
-    Micros skipped_at = 0;
-    Id skipped_from = 0;
-    Id skipped_to = 0;
-    std::uint32_t skips_owed = 0;  // that were due while skipping was turned off
-    std::uint8_t doubts = 0;
-    std::array<std::uint8_t, 3> unused{};
-    Lsn pg_upgrade_lsn = 0;  // where pg_upgrade wrote the counter, if it came that way
-
-    bool operator==(const Stamp&) const = default;
-};
 
 struct Counter {
     // As in the sequence.
@@ -60,7 +23,10 @@ struct Counter {
     xl_seq_rec file{};
     // For storing a log_count: the last of those values, which the WAL record then holds in place
     // of last_value, as nextval()'s own records do.
+    // Without this, a log_count of 0 is stored.
     std::optional<Id> logged_to = std::nullopt;
+    // For a sequence on which nobody calls nextval(): log_count is stored and logged as it is.
+    bool keeps_log_count = false;
 
     [[nodiscard]] bool is_logged() const { return buffer != InvalidBuffer; }
 

@@ -1,6 +1,8 @@
 #include "generator/counter/reservation.h"
 
 #include "generator/counter/durability.h"
+#include "generator/history/skip.h"
+#include "server/clock.h"
 #include "server/wait.h"
 
 namespace idgen {
@@ -29,11 +31,15 @@ bool needs_record_after_commit(const Generator& generator) {
 
 void follow_counter(Generator& generator) {
     generator.is_last_claim_current = false;
+    generator.unwaited = kNoId;
     const Counter found = read_counter(generator.key.counter);
-    if (generator.is_news(found) || needs_record_after_commit(generator)) {
+    const Micros now = wall_clock();
+    if (generator.is_news(found) || !found.stamp->use.is_current(now) ||
+        needs_record_after_commit(generator)) {
         begin_reservation(generator);
         end_reservation(generator);
     }
+    generator.follow_by = to_timestamp((now / kDay + 1) * kDay);
     generator.seen = CounterWatch(found);
 }
 
@@ -49,8 +55,14 @@ bool begin_reservation(Generator& generator, bool wait) {
     if (generator.is_uncommitted) {
         with_lock(state, [&] { state.is_uncommitted = true; });
     }
-    if (const Counter found = read_counter(generator.key.counter); generator.is_news(found)) {
+    Counter found = read_counter(generator.key.counter);
+    if (generator.is_news(found)) {
         generator.catch_up(found);
+        found = read_counter(generator.key.counter);
+    }
+    generator.gap.set_ceiling(found.stamp->ceiling > 0 ? found.stamp->ceiling : kMaxId);
+    if (!found.stamp->use.is_current(wall_clock())) {
+        begin_day(generator, *found.stamp);
     }
     if (needs_record_after_commit(generator)) {
         generator.store(*read_counter(generator.key.counter).stamp, std::nullopt);

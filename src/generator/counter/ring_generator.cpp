@@ -1,7 +1,6 @@
 #include "generator/counter/ring_generator.h"
 
 #include "generator/history/skip.h"
-#include "generator/history/standbys.h"
 
 namespace idgen {
 namespace {
@@ -50,11 +49,8 @@ bool RingGenerator::is_news(const Counter& found) const {
 Counter RingGenerator::write(Id value, const Stamp* stamp) {
     Assert(is_reserving(key.counter) && value >= reserved());
     require_in_bounds(key.counter, value);
-    const Id limit = limit_for(gap, value);
-    const Lsn confirmed = confirmed_position();
-    if (stamp == nullptr) {
-        warn_if_beyond_gap(*this, value, confirmed);
-    }
+    const NextRecord record(*this);
+    const std::int64_t drawn = with_lock(*state, [&] { return state->supply.take_drawn(); });
     const Counter written = update_counter(key.counter, [&](Counter& counter) {
         if (value > counter.value()) {
             counter.last_value = value;
@@ -64,12 +60,12 @@ Counter RingGenerator::write(Id value, const Stamp* stamp) {
             counter.stamp = *stamp;
         }
         counter.stamp->written = counter.is_called ? value : Stamp::kNeverUsed;
-        counter.stamp->limit = limit;
+        record.complete(*counter.stamp, drawn, value);
         return true;
     });
     // Most likely the WAL writer then flushes the record before anybody has to wait for it.
     XLogSetAsyncXactLSN(written.lsn);
-    note_limit(*state, written, confirmed);
+    record.note(written);
     return written;
 }
 
@@ -128,6 +124,9 @@ void raise_idle_counter(Oid counter, Id value) {
     require_in_bounds(counter, value);
     update_counter(counter, [&](Counter& found) {
         Assert(value > found.value());
+        if (found.stamp && found.stamp->written == found.value()) {
+            found.stamp->written = value;
+        }
         found.last_value = value;
         found.is_called = true;
         return true;

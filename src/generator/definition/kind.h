@@ -15,7 +15,7 @@ struct Generator;
 struct Option {
     enum Change {
         kAnyTime,
-        kOnRestore,  // only a restore may replace it, since migrations may have chosen another
+        kOnRestore,  // only by inserting a whole row, as a restore does over what migrations made
         kNever,
         kByServer,  // a note about this server, which the copy in the comment leaves out
     };

@@ -6,11 +6,6 @@
 namespace idgen {
 namespace {
 
-// pg_dump's scripts and pg_restore turn this off, and it is how the server itself knows of them.
-bool is_restoring() {
-    return !check_function_bodies;
-}
-
 const DefinedKind& kind_of_trigger(FunctionCallInfo fcinfo) {
     const auto* trigger = reinterpret_cast<TriggerData*>(fcinfo->context);
     if (CALLED_AS_TRIGGER(fcinfo) && TRIGGER_FIRED_FOR_ROW(trigger->tg_event) &&
@@ -26,15 +21,11 @@ const DefinedKind& kind_of_trigger(FunctionCallInfo fcinfo) {
             errmsg("function must be the row trigger of its catalog"));
 }
 
-// The row counts, as it does for draws. But a restore may have replaced the counter, with its
-// comment, and left the row of the earlier counter behind.
+// A restore may have replaced the counter, with its comment, and left the row of the earlier
+// counter behind. Nothing else makes the two differ.
 std::optional<Definition> earlier_definition(const Definition& definition, Oid counter) {
-    const std::optional<Definition> row = valid_row(definition.object());
-    if (row && !is_restoring()) {
-        return row;
-    }
     const std::optional<Definition> comment = valid_comment(definition.kind(), counter);
-    return comment ? comment : row;
+    return comment ? comment : valid_row(definition.object());
 }
 
 bool is_same(const Option& option, Column a, Column b) {
@@ -47,11 +38,12 @@ bool is_same(const Option& option, Column a, Column b) {
     return datum_image_eq(*a, *b, get_typbyval(option.type), get_typlen(option.type));
 }
 
-void require_fixed_options_kept(const Definition& definition, const Definition& earlier) {
+void require_fixed_options_kept(const Definition& definition, const Definition& earlier,
+                                bool is_update) {
     for (const Option& option : definition.kind().options) {
         const bool may_change = option.change == Option::kAnyTime ||
                                 option.change == Option::kByServer ||
-                                (option.change == Option::kOnRestore && is_restoring());
+                                (option.change == Option::kOnRestore && !is_update);
         if (!may_change && !is_same(option, definition.get(option), earlier.get(option))) {
             refuse_change(definition, option);
         }
@@ -78,11 +70,11 @@ Datum store_definition(FunctionCallInfo fcinfo) {
     kind.check(definition);
     const std::optional<Definition> earlier = earlier_definition(definition, counter);
     if (earlier) {
-        require_fixed_options_kept(definition, *earlier);
+        require_fixed_options_kept(definition, *earlier, is_update);
     }
     kind.accept(definition, earlier ? &*earlier : nullptr, counter);
     if (const GeneratorKind* engine = kind.with_counter()) {
-        record_gap(counter, engine->gap(definition), is_restoring());
+        record_gap(counter, engine->gap(definition));
     }
 
     if (is_update) {

@@ -1,97 +1,50 @@
 #include "generator/history/assessment.h"
 
-#include "catalog/object.h"
+#include "catalog/narrow_columns.h"
+#include "generator/history/lineage.h"
+#include "server/clock.h"
 
 namespace idgen {
 namespace {
 
 bool auto_skip = true;
 
-void note_change(Assessment& assessment, LineageChange change) {
-    assessment.skips_due += change.count;
-    if (change.cause == LineageChange::kBaseBackup) {
-        assessment.stamp.doubts |= Stamp::kBaseBackup;
-    } else if (change.cause == LineageChange::kPointInTime) {
-        assessment.stamp.doubts |= Stamp::kPointInTime;
-    }
-}
-
-// Anybody who may draw may also call nextval(), which logs 32 values ahead. That is no restore.
-bool was_raised_by_setval(const Counter& found, Id written, Oid counter) {
+// For the warning alone. Anybody who may draw may also call nextval(), which logs 32 values ahead.
+bool looks_raised_by_setval(const Counter& found) {
     constexpr Id kLoggedAhead = 33;
-    if (!found.is_called || written == Stamp::kUnknown) {
-        return false;
-    }
-    if (written == Stamp::kNeverUsed) {
-        return found.log_count == 0 ||
-               found.last_value - sequence_options(counter).seqstart > kLoggedAhead;
-    }
-    return found.last_value - written > kLoggedAhead;
+    return found.is_called && found.stamp->written >= 0 &&
+           found.value() - found.stamp->written > kLoggedAhead;
 }
 
-Assessment assess_stamped(const Counter& found, StateKey key) {
+// Fills in what the counter itself says. Returns the doubts that come of it.
+std::uint8_t examine_stamped(const Counter& found, StateKey key, bool is_ours, Evidence& evidence) {
     const Stamp& stamp = *found.stamp;
-    Assessment assessment{found.value(), stamp};
-    note_change(assessment, change_since(Lineage{stamp.backup, stamp.timeline}));
-    if (stamp.database != key.database && found.is_called) {
-        assessment.stamp.doubts |= Stamp::kTemplate;
-    }
-    const bool is_ours = !is_users_sequence(key.counter);
-    if (found.value() >= stamp.written) {
-        if (is_ours && was_raised_by_setval(found, stamp.written, key.counter)) {
-            assessment.stamp.doubts |= Stamp::kSetByAnother;
-        }
-    } else if (is_ours && stamp.file == key.file) {
-        assessment.value = stamp.written;
+    std::uint8_t doubts = stamp.database != key.database && found.is_called ? Stamp::kTemplate : 0;
+    evidence.record = stamp.record();
+    const bool is_rewritten = stamp.file != key.file;
+    if (is_ours && found.is_called && stamp.written == Stamp::kNeverUsed) {
+        // Its use has no record: a restore has set a counter that migrations had made.
+        evidence.takeovers = 1;
+        doubts |= Stamp::kSetByAnother;
+    } else if (is_ours && looks_raised_by_setval(found)) {
+        doubts |= Stamp::kSetByAnother;
+    } else if (is_ours && !is_rewritten) {
+        evidence.value = std::max(evidence.value, stamp.written);
     }
     // ALTER SEQUENCE is obeyed, and on a user's sequence so is a setval() back. The limit was for
     // the sequence as it was before, and the next draw would have recorded another.
-    if (stamp.file != key.file || assessment.value < stamp.written) {
-        assessment.stamp.limit = kNoId;
+    if (is_rewritten || evidence.value < stamp.written) {
+        evidence.record->limit = kNoId;
     }
-    return assessment;
+    return doubts;
 }
 
-// Where pg_upgrade wrote the built-in counter, or nothing if the database did not come that way.
-// Installing or updating the extension stamps that counter, and only pg_upgrade takes the stamp
-// away.
-std::optional<Lsn> pg_upgrade_position() {
-    const Oid built_in = find_object({Kind::kSnowflake, kBuiltInName}, AccessShareLock);
-    if (!OidIsValid(built_in)) {
-        return std::nullopt;
-    }
-    const Counter counter = read_counter(built_in);
-    UnlockRelationOid(built_in, AccessShareLock);
-    const Lsn position = counter.stamp ? counter.stamp->pg_upgrade_lsn : counter.lsn;
-    return !counter.stamp || position != 0 ? std::optional(position) : std::nullopt;
-}
-
-Assessment assess_unstamped(const Counter& found, StateKey key) {
-    Assessment assessment{found.value(), Stamp{}};
-    note_change(assessment, change_since(found.lsn));
-    const bool is_ours = !is_users_sequence(key.counter);
-    const std::optional<Lsn> upgrade = pg_upgrade_position();
-    // A user's sequence may be newer. pg_upgrade sets all of a database's sequences one after the
-    // other, and the server then begins a new segment of WAL.
-    const auto segment = [](Lsn lsn) { return lsn / wal_segment_size; };
-    if (upgrade && (is_ours || (found.lsn != 0 && segment(found.lsn) <= segment(*upgrade)))) {
-        // The old cluster may have been promoted since the last draw, and nothing of that is left.
-        ++assessment.skips_due;
-        assessment.stamp.pg_upgrade_lsn = std::max<Lsn>(found.lsn, 1);
-    } else if (is_ours && found.is_called) {
-        assessment.stamp.doubts |= Stamp::kSetByAnother;
-    }
-    return assessment;
-}
-
-void make_present(Stamp& stamp, StateKey key) {
-    if (!RecoveryInProgress()) {
-        const Lineage lineage = present_lineage();
-        stamp.timeline = lineage.timeline;
-        stamp.backup = lineage.backup;
-    }
-    stamp.database = key.database;
-    stamp.file = key.file;
+// TRUNCATE ... RESTART IDENTITY on a promoted server asks for the first value. A restart that came
+// before the promotion does not count, since the old primary may have drawn after it.
+bool was_restarted_here(const Counter& found, StateKey key) {
+    return found.stamp && found.stamp->file != key.file && found.stamp->written >= 0 &&
+           !found.is_called && found.stamp->timeline < present_server().timeline &&
+           takeovers_since(found.lsn) == 0;
 }
 
 }  // namespace
@@ -102,55 +55,99 @@ void define_skip_setting() {
                              nullptr, &auto_skip, true, PGC_SIGHUP, 0, nullptr, nullptr, nullptr);
 }
 
-bool Assessment::make_due_skips(const Gap& gap, Micros now) {
-    const Id before = value;
-    // The definition that gave the recorded limit may have been lost, and have left a gap of 0.
-    if (skips_due > 0 && auto_skip && gap.is_needed() && (!gap.is_off() || stamp.limit > value)) {
-        skip(gap, skips_due, now);
-    } else if (gap.is_needed()) {
-        stamp.skips_owed += skips_due;
+Assessment assess(const Counter& found, StateKey key, const Origin& origin, Gap& gap, Micros now,
+                  Id at_least) {
+    const bool is_ours = !is_users_sequence(key.counter);
+    Stamp stamp = found.stamp.value_or(Stamp{});
+    Evidence evidence;
+    evidence.value = found.value();
+    if (found.stamp) {
+        stamp.doubts |= examine_stamped(found, key, is_ours, evidence);
     } else {
-        stamp.doubts = 0;
+        stamp.was_unstamped = 1;
+        evidence.takeovers = is_ours && found.is_called ? 1 : 0;
     }
-    skips_due = 0;
-    return value != before;
+    const Id unskipped = evidence.value = std::max(evidence.value, at_least);
+    gap.set_ceiling(stamp.ceiling > 0 ? stamp.ceiling : kMaxId);
+    if (RecoveryInProgress()) {
+        return {unskipped, unskipped, stamp, false};
+    }
+
+    if (origin.is_due(key.counter, found.stamp)) {
+        // A new sequence, and one in a dump of a schema, are unused too. But an unused counter of
+        // ours has had its stamp since its creation, unless a dump or pg_upgrade took that away.
+        const bool counts = found.is_called || (origin.takeovers > 0 && (is_ours || found.stamp));
+        evidence.takeovers = std::max<std::uint32_t>(evidence.takeovers, counts ? 1 : 0);
+        stamp.doubts |= origin.is_from_dump && found.is_called ? Stamp::kSetByAnother : 0;
+    } else if (!found.stamp && evidence.takeovers > 0) {
+        stamp.doubts |= Stamp::kSetByAnother;
+    }
+    if (found.stamp) {
+        stamp.doubts |= doubt_about(stamp.server());
+    } else {
+        evidence.takeovers = std::max(evidence.takeovers, takeovers_since(found.lsn));
+    }
+    evidence.server = present_server();
+    evidence.server_start = server_start();
+    evidence.now = now;
+    evidence.is_skipping_on = auto_skip;
+    if (!is_ours) {
+        // A skip that begins at one of a sequence's values also ends at one.
+        evidence.value = found.last_value;
+    }
+
+    Decision decision{evidence.value};
+    if (is_ours || (found.last_value >= 0 && !was_restarted_here(found, key))) {
+        decision = decide(evidence, gap);
+    }
+    // Looking at the columns takes a pass over the catalog, so it is done only where it matters.
+    if (decision.takeovers > 0 || decision.value != evidence.value) {
+        refresh_ceiling(stamp, key.counter, gap);
+        decision = decide(evidence, gap);
+    }
+    const bool is_skip = decision.value != evidence.value;
+    if (is_skip) {
+        note_skip(stamp, evidence.value, decision.value, now);
+    }
+    stamp.skips_owed += decision.is_owed ? decision.takeovers : 0;
+    stamp.doubts |= decision.is_shortened ? Stamp::kShortened : 0;
+    stamp.doubts = gap.is_needed() ? stamp.doubts : 0;
+    stamp.era = origin.era;
+    stamp.server_start = evidence.server_start;
+    stamp.is_only_protected = 0;
+    return {unskipped, is_skip ? decision.value : unskipped, present_stamp(key, stamp),
+            decision.takeovers > 0 && !decision.is_owed};
 }
 
-// A first promotion skips one gap, and that server draws within a gap of there. If its own standby
-// is then promoted without having received the skip, it finds the counter as it was before both,
-// and has to pass both gaps. Hence one gap for each timeline number that has gone by.
-void Assessment::skip(const Gap& gap, std::uint32_t count, Micros now) {
+void refresh_ceiling(Stamp& stamp, Oid counter, Gap& gap) {
+    const bool matters = gap.is_needed() && !gap.is_time();
+    stamp.ceiling = matters ? ceiling_of_columns(counter, stamp.written) : kMaxId;
+    gap.set_ceiling(stamp.ceiling);
+}
+
+void note_skip(Stamp& stamp, Id from, Id to, Micros now) {
     stamp.skipped_at = now;
-    stamp.skipped_from = value;
-    // The old primary kept to the recorded limit, which another definition may have given.
-    value = std::max(gap.past(value, now), stamp.limit);
-    while (--count > 0) {
-        CHECK_FOR_INTERRUPTS();
-        value = gap.past(value, now);
-    }
-    stamp.skipped_to = value;
+    stamp.skipped_from = from;
+    stamp.skipped_to = to;
 }
 
-Assessment assess(const Counter& found, StateKey key) {
-    Assessment assessment = found.stamp ? assess_stamped(found, key) : assess_unstamped(found, key);
-    make_present(assessment.stamp, key);
-    // A skip that begins at one of a sequence's values also ends at one.
-    if (assessment.skips_due > 0 && is_users_sequence(key.counter)) {
-        assessment.value = std::max(found.last_value, kNoId);
-        assessment.skips_due = found.last_value < 0 ? 0 : assessment.skips_due;
-    }
-    return assessment;
-}
-
-Stamp first_stamp(StateKey key, Id written) {
-    Stamp stamp;
-    stamp.written = written;
-    make_present(stamp, key);
+Stamp present_stamp(StateKey key, Stamp stamp) {
+    const Server server = present_server();
+    stamp.system = server.system;
+    stamp.directory = server.directory;
+    stamp.backup = server.backup;
+    stamp.timeline = server.timeline;
+    stamp.database = key.database;
+    stamp.file = key.file;
     return stamp;
 }
 
 Id limit_for(const Gap& gap, Id value) {
     return skips_by_itself(gap) ? gap.past(value) : value;
+}
+
+bool is_skipping_on() {
+    return auto_skip;
 }
 
 bool skips_by_itself(const Gap& gap) {

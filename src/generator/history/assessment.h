@@ -1,34 +1,37 @@
-// What a counter's stamp says has happened since we last wrote it, and what has to be done.
+// Gathering the evidence about a counter for core/history/decision.h, and the stamp that results.
 #pragma once
 
-#include "core/history/gap.h"
 #include "generator/binding/shared_state.h"
-#include "generator/counter/counter.h"
+#include "generator/history/origin.h"
 
 namespace idgen {
 
 void define_skip_setting();
 
 struct Assessment {
-    Id value;     // where the counter belongs, before any skip
-    Stamp stamp;  // for the present; its limit is still that of the last record
-    std::uint32_t skips_due = 0;
-
-    // Makes the skips that are due, or notes that they are owed. Returns whether it moved.
-    bool make_due_skips(const Gap& gap, Micros now);
-
-    // Skips so many times, whatever the settings.
-    void skip(const Gap& gap, std::uint32_t count, Micros now);
+    Id from;       // where the counter belongs before any skip
+    Id value;      // and after it
+    Stamp stamp;   // for the present; its limit and its use are still those of the last record
+    bool has_gap;  // the skip includes a gap
 };
 
-// It writes nothing, and works on a standby too.
-Assessment assess(const Counter& found, StateKey key);
+// It writes nothing, and works on a standby too. The counter goes on at `at_least` or above. It
+// also gives the gap its ceiling.
+Assessment assess(const Counter& found, StateKey key, const Origin& origin, Gap& gap, Micros now,
+                  Id at_least = kNoId);
 
-// A stamp for a counter that has had none, and to which nothing has happened.
-Stamp first_stamp(StateKey key, Id written);
+// Looks up the columns that the counter fills, and gives their ceiling to the stamp and the gap.
+void refresh_ceiling(Stamp& stamp, Oid counter, Gap& gap);
+
+void note_skip(Stamp& stamp, Id from, Id to, Micros now);
+
+// The stamp, as written by this server for this counter. It needs no shared memory.
+Stamp present_stamp(StateKey key, Stamp stamp);
 
 // The limit for a record with this value.
 Id limit_for(const Gap& gap, Id value);
+
+bool is_skipping_on();
 
 // Would a promoted standby with this server's settings skip?
 bool skips_by_itself(const Gap& gap);

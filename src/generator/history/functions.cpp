@@ -14,11 +14,13 @@ namespace idgen {
 namespace {
 
 Datum doubt_names(const Stamp& stamp) {
-    static constexpr std::array<std::pair<Stamp::Doubt, const char*>, 4> kNames = {{
+    static constexpr std::array<std::pair<Stamp::Doubt, const char*>, 6> kNames = {{
         {Stamp::kBaseBackup, "base backup"},
         {Stamp::kPointInTime, "point in time"},
         {Stamp::kSetByAnother, "setval"},
         {Stamp::kTemplate, "template"},
+        {Stamp::kCopy, "copy"},
+        {Stamp::kShortened, "shortened"},
     }};
     std::array<Datum, kNames.size() + 1> names{};
     int count = 0;
@@ -42,9 +44,14 @@ bool is_beyond_gap(StateKey key, const Counter& found, const Gap& gap, Micros no
     if (confirmed >= found.lsn) {
         return false;
     }
-    Id limit = kNoId;
-    inspect_state(key, [&](const SharedState& state) { limit = state.limits.at(confirmed); });
-    return found.value() > gap.with_clock(limit, now);
+    // Without a state, nothing has been drawn since the server started.
+    bool is_beyond = false;
+    const bool has_ring = !is_users_sequence(key.counter);
+    inspect_state(key, [&](const SharedState& state) {
+        const Id drawn = has_ring ? state.supply.cursor.load() : found.value();
+        is_beyond = drawn > reach_of_standby(state, gap, confirmed, wall_clock(), now);
+    });
+    return is_beyond;
 }
 
 Gap gap_of(ObjectName object, Oid counter) {
@@ -64,29 +71,30 @@ IDGEN_FUNCTION(idgen_failover_state) {
     if (!OidIsValid(counter)) {
         PG_RETURN_NULL();
     }
-    const Gap gap = gap_of(object, counter);
+    Gap gap = gap_of(object, counter);
     const Micros now = generator_kind(object.kind).time_of_day();
     const StateKey key = state_key(counter);
     const Counter found = read_counter(counter);
 
-    Assessment assessment = assess(found, key);
-    const Stamp last = assessment.stamp;
-    const std::int64_t size = gap.size(assessment.value);
-    const bool is_due = assessment.make_due_skips(gap, now);
+    const Assessment assessment = assess(found, key, read_origin(), gap, now);
+    Stamp last = found.stamp.value_or(Stamp{});
+    refresh_ceiling(last, counter, gap);
+    const std::int64_t size = gap.size(assessment.from);
     const bool may_see = may_see_position(counter);
     const bool shows_skip = may_see && last.skipped_at != 0;
     const bool is_beyond = is_beyond_gap(key, found, gap, now);
     UnlockRelationOid(counter, AccessShareLock);
 
-    return form_row(result_row_type(fcinfo),
-                    {column_if(may_see && gap.is_needed() && !gap.is_time(), Int64GetDatum(size)),
-                     column_if(gap.is_time(), interval_datum(size)),
-                     column_if(shows_skip, TimestampTzGetDatum(to_timestamp(last.skipped_at))),
-                     column_if(shows_skip, Int64GetDatum(last.skipped_from)),
-                     column_if(shows_skip, Int64GetDatum(last.skipped_to)),
-                     column_if(may_see, Int64GetDatum(assessment.value)), BoolGetDatum(is_due),
-                     BoolGetDatum(gap.is_needed() && !gap.is_off()), doubt_names(assessment.stamp),
-                     BoolGetDatum(is_beyond)});
+    return form_row(
+        result_row_type(fcinfo),
+        {column_if(may_see && gap.is_needed() && !gap.is_time(), Int64GetDatum(size)),
+         column_if(gap.is_time(), interval_datum(size)),
+         column_if(shows_skip, TimestampTzGetDatum(to_timestamp(last.skipped_at))),
+         column_if(shows_skip, Int64GetDatum(last.skipped_from)),
+         column_if(shows_skip, Int64GetDatum(last.skipped_to)),
+         column_if(may_see, Int64GetDatum(assessment.value)), BoolGetDatum(assessment.has_gap),
+         BoolGetDatum(gap.is_needed() && !gap.is_off()), doubt_names(assessment.stamp),
+         BoolGetDatum(is_beyond)});
 }
 
 // Binding makes a skip that is due, and then that is the one which was asked for.

@@ -1,8 +1,10 @@
 #include "generator/history/lineage.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "server/clock.h"
+#include "server/shared_memory.h"
 #include "server/text.h"
 
 namespace idgen {
@@ -29,7 +31,7 @@ char* read_file(const char* path) {
 
 // None of it changes once a server has left recovery.
 struct History {
-    Lineage lineage{};
+    Server server;
     XLogRecPtr backup_start = InvalidXLogRecPtr;
     // The last timeline that a recovery target ended, or 0.
     TimeLineID ended_at_target = 0;
@@ -40,7 +42,7 @@ struct History {
 // only a change of its text means anything.
 void read_backup_label(History& history) {
     if (const char* label = read_file(BACKUP_LABEL_OLD)) {
-        history.lineage.backup = hash_text(label) | 1U;
+        history.server.backup = hash_text(label) | 1U;
         unsigned high = 0;
         unsigned low = 0;
         // NOLINTNEXTLINE(cert-err34-c): as the server reads it
@@ -53,7 +55,7 @@ void read_backup_label(History& history) {
 // Each line of the file is a timeline, where it ended, and why. The server's reader drops the why.
 void read_timeline_history(History& history) {
     std::array<char, MAXPGPATH> path;
-    TLHistoryFilePath(path.data(), history.lineage.timeline);
+    TLHistoryFilePath(path.data(), history.server.timeline);
     char* rest = read_file(path.data());
     while (char* line = strsep(&rest, "\n")) {
         const auto timeline = static_cast<TimeLineID>(strtoul(line, nullptr, 10));
@@ -62,8 +64,26 @@ void read_timeline_history(History& history) {
         }
     }
     MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
-    history.timelines = readTimeLineHistory(history.lineage.timeline);
+    history.timelines = readTimeLineHistory(history.server.timeline);
     MemoryContextSwitchTo(caller);
+}
+
+// initdb writes PG_VERSION, and nothing ever changes it. Its inode number alone will not do, since
+// a copy that replaces the original often gets the same one. Nor will its ctime, which a recursive
+// chown at each mount changes. Without a birth time, the file system cannot tell.
+std::uint64_t identify_directory() {
+#ifdef STATX_BTIME
+    struct statx file {};
+    constexpr unsigned kWanted = STATX_INO | STATX_BTIME;
+    if (statx(AT_FDCWD, "PG_VERSION", 0, kWanted, &file) == 0 &&
+        (file.stx_mask & kWanted) == kWanted) {
+        const std::array<std::uint64_t, 3> parts = {
+            file.stx_ino, static_cast<std::uint64_t>(file.stx_btime.tv_sec),
+            file.stx_btime.tv_nsec};
+        return hash_text({reinterpret_cast<const char*>(parts.data()), sizeof(parts)}) | 1U;
+    }
+#endif
+    return 0;
 }
 
 const History& history() {
@@ -71,7 +91,9 @@ const History& history() {
     if (!known) {
         Assert(!RecoveryInProgress());
         History read;
-        read.lineage.timeline = insertion_timeline();
+        read.server.system = GetSystemIdentifier();
+        read.server.directory = identify_directory();
+        read.server.timeline = insertion_timeline();
         read_backup_label(read);
         read_timeline_history(read);
         known = read;
@@ -97,7 +119,7 @@ bool has_restarted_since_backup() {
 bool was_streaming_standby() {
     TimeLineID replayed = 0;
     GetXLogReplayRecPtr(&replayed);
-    if (replayed == 0 || replayed == history().lineage.timeline) {
+    if (replayed == 0 || replayed == history().server.timeline) {
         return is_set("primary_conninfo") || !is_set("restore_command");
     }
     SpinLockAcquire(&WalRcv->mutex);
@@ -107,43 +129,57 @@ bool was_streaming_standby() {
     return has_connected || (has_tried && has_restarted_since_backup());
 }
 
-LineageChange describe_change(TimeLineID earlier, bool is_other_backup) {
-    const TimeLineID present = history().lineage.timeline;
-    if (present <= earlier) {
-        // Only a tool such as pg_resetwal lowers the number.
-        return is_other_backup || present < earlier ? LineageChange{LineageChange::kBaseBackup, 1}
-                                                    : LineageChange{};
+// The postmaster starts the WAL writer at the moment when the server begins to take writes. If it
+// is not there yet, that moment is about now. Either way, an error is on the late side, which only
+// makes a skip longer.
+Micros find_start() {
+    for (int i = 1; i <= pgstat_fetch_stat_numbackends(); ++i) {
+        if (const PgBackendStatus& process = backend_status(i);
+            process.st_backendType == B_WAL_WRITER) {
+            return from_timestamp(process.st_proc_start_timestamp);
+        }
     }
-    if (history().ended_at_target >= earlier) {
-        return {LineageChange::kPointInTime, present - earlier};
-    }
-    return {is_other_backup && !was_streaming_standby() ? LineageChange::kBaseBackup
-                                                        : LineageChange::kPromotion,
-            present - earlier};
+    return wall_clock();
 }
 
 }  // namespace
 
-Lineage present_lineage() {
-    return history().lineage;
+Server present_server() {
+    return history().server;
 }
 
-LineageChange change_since(Lineage earlier) {
-    if (RecoveryInProgress()) {
-        return {};
+Micros server_start() {
+    auto& start = shared_singleton<std::atomic<Micros>>(Singleton::kServerStart);
+    if (Micros unknown = 0; start.load() == unknown) {
+        start.compare_exchange_strong(unknown, find_start());
     }
-    const std::uint64_t backup = history().lineage.backup;
-    return describe_change(earlier.timeline, backup != 0 && backup != earlier.backup);
+    return start.load();
 }
 
-LineageChange change_since(XLogRecPtr position) {
+std::uint32_t takeovers_since(Lsn position) {
     // With wal_level = minimal, a new relation's pages have no position.
-    if (RecoveryInProgress() || position == InvalidXLogRecPtr) {
-        return {};
+    if (position == InvalidXLogRecPtr) {
+        return 0;
     }
     // The position is the end of a record, where the next timeline may begin.
-    return describe_change(tliOfPointInHistory(position - 1, history().timelines),
-                           position <= history().backup_start);
+    const TimeLineID timeline = tliOfPointInHistory(position - 1, history().timelines);
+    return std::max<std::uint32_t>(history().server.timeline - timeline,
+                                   position <= history().backup_start ? 1 : 0);
+}
+
+std::uint8_t doubt_about(const Server& recorded) {
+    const Server& present = history().server;
+    if (count_takeovers(recorded, present) == 0 || is_other(recorded.system, present.system)) {
+        return 0;
+    }
+    const bool is_other_backup = present.backup != 0 && present.backup != recorded.backup;
+    if (present.timeline <= recorded.timeline) {
+        return is_other_backup ? Stamp::kBaseBackup : Stamp::kCopy;
+    }
+    if (history().ended_at_target >= recorded.timeline) {
+        return Stamp::kPointInTime;
+    }
+    return is_other_backup && !was_streaming_standby() ? Stamp::kBaseBackup : 0;
 }
 
 }  // namespace idgen

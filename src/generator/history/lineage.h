@@ -1,31 +1,23 @@
-// Where this server's WAL comes from. When that changes, some of the WAL may have been lost: after
-// a promotion, a point-in-time recovery, or a start from a base backup.
+// Which server this is, and since when. None of it is for a standby, whose own answers differ from
+// those of the data that it replays.
 #pragma once
 
-#include "server/pg.h"
+#include "generator/history/stamp.h"
 
 namespace idgen {
 
-// Small enough to store with whatever has to notice a change.
-struct Lineage {
-    std::uint64_t backup;  // stands for the base backup that the server last started from, or is 0
-    TimeLineID timeline;
-};
+Server present_server();
 
-// Not for a standby, whose own differs from that of the data which it replays.
-Lineage present_lineage();
+// When the server began to take writes: after its start, its recovery from a crash, or its
+// promotion.
+Micros server_start();
 
-// What has happened to this server since some earlier moment.
-struct LineageChange {
-    enum Cause { kNone, kPromotion, kBaseBackup, kPointInTime };
+// How many servers have taken over since a page was written at this position, as far as timelines
+// and the base backup tell. That is all the record that a counter without a stamp has.
+std::uint32_t takeovers_since(Lsn position);
 
-    Cause cause = kNone;
-    // How often WAL may have been lost: once for each timeline number passed.
-    std::uint32_t count = 0;
-};
-
-// Since it had this lineage, or since it wrote at this position. On a standby, nothing has.
-LineageChange change_since(Lineage earlier);
-LineageChange change_since(XLogRecPtr position);
+// The doubt to raise about a takeover from that server, or 0 for a failover or an upgrade. This is
+// a guess, so it decides only what idgen.health says.
+std::uint8_t doubt_about(const Server& recorded);
 
 }  // namespace idgen

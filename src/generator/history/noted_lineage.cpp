@@ -12,7 +12,7 @@ const char* cluster_prefix() {
 }
 
 // Nothing if it is another cluster's, or makes no sense.
-std::optional<Lineage> read_lineage(std::string_view text) {
+std::optional<Server> read_lineage(std::string_view text) {
     const std::string_view prefix = cluster_prefix();
     const std::size_t slash = text.find('/', prefix.size());
     if (!text.starts_with(prefix) || slash == std::string_view::npos) {
@@ -24,14 +24,14 @@ std::optional<Lineage> read_lineage(std::string_view text) {
     if (!timeline || !backup) {
         return std::nullopt;
     }
-    return Lineage{static_cast<std::uint64_t>(*backup), static_cast<TimeLineID>(*timeline)};
+    return Server{0, 0, static_cast<std::uint64_t>(*backup), static_cast<TimeLineID>(*timeline)};
 }
 
 }  // namespace
 
 void note_lineage(Definition& definition) {
     if (definition.is_null("lineage") || !read_lineage(definition.text("lineage"))) {
-        const Lineage present = present_lineage();
+        const Server present = present_server();
         definition.set(definition.option("lineage"),
                        text_datum(psprintf("%s%u/%s", cluster_prefix(), present.timeline,
                                            decimal(static_cast<std::int64_t>(present.backup)))));
@@ -41,9 +41,10 @@ void note_lineage(Definition& definition) {
 // pg_upgrade and a schema-only restore bring another cluster's value without the catalog's trigger.
 // We do not know when that was, so everything since this cluster's creation counts.
 IDGEN_FUNCTION(idgen_series_may_have_lost_wal) {
-    const std::optional<Lineage> noted =
+    const std::optional<Server> noted =
         PG_ARGISNULL(0) ? std::nullopt : read_lineage(bytes_of(PG_GETARG_DATUM(0)));
-    PG_RETURN_BOOL(change_since(noted.value_or(Lineage{0, 1})).count > 0);
+    PG_RETURN_BOOL(!RecoveryInProgress() &&
+                   count_takeovers(noted.value_or(Server{0, 0, 0, 1}), present_server()) > 0);
 }
 
 }  // namespace idgen

@@ -7,7 +7,7 @@
 namespace idgen {
 
 // Makes the stamp fit a new definition, under a lock that keeps out all draws.
-void record_gap(Oid counter, const Gap& gap, bool is_restoring);
+void record_gap(Oid counter, Gap gap);
 
 // Stamps a counter that has no stamp, such as one of 1.0, as one to which nothing has happened.
 // Needs no shared memory.

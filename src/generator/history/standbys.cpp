@@ -2,155 +2,81 @@
 
 #include "generator/counter/reservation.h"
 #include "generator/history/assessment.h"
-#include "server/setting.h"
+#include "server/shared_memory.h"
 #include "server/wait.h"
 
 namespace idgen {
 namespace {
 
-char* slot_names = nullptr;
-GuardedSetting slot_setting("idgen.wait_for_slots");
+int max_standby_wait = 0;  // in milliseconds
 
-// What this process last saw the listed slots confirm. Most draws need no newer news.
-Lsn seen_confirmed = 0;
-
-bool check_slot_names(char** value, void** /*extra*/, GucSource /*source*/) {
-    List* names = NIL;
-    char* copy = pstrdup(*value);
-    const bool is_list = SplitIdentifierString(copy, ',', &names);
-    list_free(names);
-    pfree(copy);
-    if (!is_list) {
-        GUC_check_errdetail("List syntax is invalid.");
-    }
-    return is_list;
-}
-
-struct Sender {
-    Lsn flushed = InvalidXLogRecPtr;
-    bool is_standby = false;  // and not a backup tool, which applies nothing
-    pid_t pid = 0;
+// How long draws have waited for one standby. All connections share it, so a statement that is
+// cancelled and sent again does not begin a new wait.
+struct Patience {
+    pid_t sender = 0;
+    Lsn awaited = 0;   // the record that the standby lacks, or 0
+    Micros since = 0;  // on the monotonic clock
+    bool is_exhausted = false;
 };
 
-Sender read_sender(int index) {
-    WalSnd& sender = WalSndCtl->walsnds[index];
-    SpinLockAcquire(&sender.mutex);
-    const Sender copy{sender.flush, sender.apply != InvalidXLogRecPtr, sender.pid};
-    SpinLockRelease(&sender.mutex);
-    return copy;
+// Followed by one Patience for each WAL sender.
+struct alignas(Patience) PatienceTable {
+    LWLock lock;
+
+    Patience& of(int index) { return reinterpret_cast<Patience*>(this + 1)[index]; }
+};
+
+PatienceTable& patience_table() {
+    return *static_cast<PatienceTable*>(attach_singleton(
+        Singleton::kPatience, sizeof(PatienceTable) + max_wal_senders * sizeof(Patience),
+        [](void* at) { initialize_lock(&static_cast<PatienceTable*>(at)->lock); }));
 }
 
-// Calls `visit(name, restart position, process that uses it or 0)` for each physical slot.
-template <typename Visit>
-void each_physical_slot(Visit visit) {
-    LWLockAcquire(ReplicationSlotControlLock, LW_SHARED);
-    for (int i = 0; i < max_replication_slots; ++i) {
-        ReplicationSlot& slot = ReplicationSlotCtl->replication_slots[i];
-        if (slot.in_use && SlotIsPhysical(&slot)) {
-            SpinLockAcquire(&slot.mutex);
-            const Lsn position = slot.data.restart_lsn;
-            const pid_t pid = slot.active_pid;
-            SpinLockRelease(&slot.mutex);
-            visit(NameStr(slot.data.name), position, pid);
-        }
+// `needed` is the record that this caller would have to wait for, or 0 if it need not wait.
+bool is_worth_waiting(const Standby& standby, Lsn needed, bool has_waited) {
+    PatienceTable& table = patience_table();
+    const Micros now = monotonic_clock();
+    LWLockAcquire(&table.lock, LW_EXCLUSIVE);
+    Patience& patience = table.of(standby.index);
+    const bool has_paid_off = needed == 0 && has_waited && !patience.is_exhausted;
+    if (patience.sender != standby.pid || standby.flushed >= patience.awaited || has_paid_off) {
+        patience = {standby.pid, needed, now};
     }
-    LWLockRelease(ReplicationSlotControlLock);
-}
-
-// A slot that is missing or invalidated has confirmed nothing. The restart position of an idle one
-// is what its standby last flushed, as for the server's own synchronized_standby_slots. But a new
-// slot may begin at the last checkpoint, which no standby need have.
-Lsn position_of_slot(const char* wanted) {
-    Lsn position = InvalidXLogRecPtr;
-    pid_t user = 0;
-    each_physical_slot([&](const char* name, Lsn restart, pid_t pid) {
-        if (strcmp(name, wanted) == 0) {
-            position = restart;
-            user = pid;
-        }
-    });
-    if (user == 0) {
-        return position == GetRedoRecPtr() ? InvalidXLogRecPtr : position;
+    if (needed != 0 && now - patience.since >= max_standby_wait * kMillisecond) {
+        patience.is_exhausted = true;
     }
-    for (int i = 0; i < max_wal_senders; ++i) {
-        if (const Sender sender = read_sender(i); sender.pid == user) {
-            return sender.flushed;
-        }
+    if (patience.is_exhausted) {
+        // It has caught up only when it has all the records that we did not wait for.
+        patience.awaited = std::max(patience.awaited, needed);
     }
-    return InvalidXLogRecPtr;
+    const bool waits = needed != 0 && !patience.is_exhausted;
+    LWLockRelease(&table.lock);
+    return waits;
 }
 
-Lsn position_of_listed_slots() {
-    List* names = NIL;
-    char* copy = pstrdup(slot_names);
-    SplitIdentifierString(copy, ',', &names);
-    Lsn slowest = kNoStandby;
-    for (int i = 0; i < list_length(names); ++i) {
-        slowest = std::min(slowest, position_of_slot(static_cast<char*>(list_nth(names, i))));
-    }
-    list_free(names);
-    pfree(copy);
-    return slowest;
-}
-
-Lsn position_of_all_standbys() {
-    Lsn slowest = kNoStandby;
-    const auto note = [&](Lsn position) {
-        slowest = position != InvalidXLogRecPtr ? std::min(slowest, position) : slowest;
-    };
-    // An active slot counts through its sender.
-    each_physical_slot([&](const char*, Lsn restart, pid_t pid) { note(pid == 0 ? restart : 0); });
-    for (int i = 0; i < max_wal_senders; ++i) {
-        const Sender sender = read_sender(i);
-        // A logical sender is connected to a database.
-        const PGPROC* process = sender.is_standby ? BackendPidGetProc(sender.pid) : nullptr;
-        if (process != nullptr && !OidIsValid(process->databaseId)) {
-            note(sender.flushed);
-        }
-    }
-    return slowest;
-}
-
-}  // namespace
-
-void define_slot_setting() {
-    slot_setting.define([](const char* name) {
-        DefineCustomStringVariable(
-            name, "Lists the physical replication slots of the standbys that may be promoted.",
-            "A draw waits before it would be more than its generator's gap ahead of one of them.",
-            &slot_names, "", PGC_SIGHUP, GUC_LIST_INPUT, check_slot_names,
-            [](const char*, void*) {
-                seen_confirmed = 0;
-                unbind_all_generators();
-            },
-            nullptr);
-    });
-}
-
-bool waits_for_slots() {
-    return slot_names[0] != '\0' && slot_names[strspn(slot_names, " \t")] != '\0';
-}
-
-Lsn confirmed_position() {
-    return waits_for_slots() ? position_of_listed_slots() : position_of_all_standbys();
-}
-
-void note_limit(SharedState& state, const Counter& counter, Lsn confirmed) {
-    if (counter.stamp) {
-        with_lock(state, [&] { state.limits.add(counter.lsn, counter.stamp->limit, confirmed); });
+void nap_and_reload(Backoff& backoff, SharedState& state, WaitFor reason) {
+    // A standby gets only what is flushed, and a later record may have replaced ours in the list.
+    XLogFlush(with_lock(state, [&] { return state.supply.reserved_lsn; }));
+    backoff.nap(reason);
+    // A change of the settings has to free those who wait.
+    if (ConfigReloadPending != 0) {
+        ConfigReloadPending = 0;
+        ProcessConfigFile(PGC_SIGHUP);
     }
 }
 
-void warn_if_beyond_gap(const Generator& generator, Id value, Lsn confirmed) {
-    if (!skips_by_itself(generator.gap) || waits_for_slots() || confirmed == kNoStandby) {
+void warn_if_beyond(Generator& generator, Id id, Micros time) {
+    SharedState& state = *generator.state;
+    const Lsn confirmed = confirmed_position();
+    if (confirmed == kNoStandby) {
         return;
     }
-    SharedState& state = *generator.state;
     const Micros now = monotonic_clock();
-    const Micros clock = generator_kind(generator.object.kind).time_of_day();
     const bool is_due = with_lock(state, [&] {
-        if (value <= generator.gap.with_clock(state.limits.at_or_oldest(confirmed), clock) ||
-            now < state.next_warning) {
+        if (now < state.next_warning ||
+            id <= reach_of_standby(state, generator.gap,
+                                   std::max(confirmed, state.limits.oldest().lsn), wall_clock(),
+                                   time)) {
             return false;
         }
         state.next_warning = now + kMinute;
@@ -158,45 +84,107 @@ void warn_if_beyond_gap(const Generator& generator, Id value, Lsn confirmed) {
     });
     if (is_due) {
         ereport(LOG,
-                errmsg("%s has reserved more than its gap beyond what a standby has confirmed",
+                errmsg("%s has drawn further than a promotion of its slowest standby would skip",
                        describe(generator.object)),
                 errdetail("If that standby were promoted now, IDs could repeat."),
                 errhint("Raise failover_gap, or set idgen.wait_for_slots."), errhidestmt(true));
     }
 }
 
+// The result ends with the present record, so that a standby which connects is noticed at the next.
+pg_noinline Id await_streaming(Generator& generator, Id id) {
+    SharedState& state = *generator.state;
+    Backoff backoff;
+    for (bool has_waited = false;; has_waited = true) {
+        const Micros time = generator_kind(generator.object.kind).time_of_day();
+        Id safe = kMaxId;
+        Lsn last_record = 0;
+        with_lock(state, [&] {
+            last_record = state.supply.reserved_lsn;
+            safe = std::max(id, state.supply.reserved > id ? state.supply.reserved
+                                                           : state.limits.at(kNoStandby).limit);
+        });
+        bool waits = false;
+        each_streaming_standby([&](const Standby& standby) {
+            const Id reach = with_lock(state, [&] {
+                return reach_of_standby(state, generator.gap, standby.flushed, wall_clock(), time);
+            });
+            const bool is_safe = id <= reach || standby.flushed >= last_record;
+            safe = id <= reach ? std::min(safe, reach) : safe;
+            waits |= is_worth_waiting(standby, is_safe ? 0 : last_record, has_waited && !waits);
+        });
+        if (!waits) {
+            warn_if_beyond(generator, id, time);
+            return safe;
+        }
+        nap_and_reload(backoff, state, WaitFor::kStandby);
+    }
+}
+
+Id await_slots(Generator& generator, Id id) {
+    // What this process last saw the listed slots confirm. Most draws need no newer news.
+    static Lsn seen_confirmed = 0;
+    static std::uint64_t seen_changes = 0;
+
+    SharedState& state = *generator.state;
+    for (Backoff backoff; waits_for_slots();) {
+        if (std::exchange(seen_changes, slot_list_changes) != slot_list_changes) {
+            seen_confirmed = 0;
+        }
+        const Id limit = with_lock(state, [&] { return state.limits.at(seen_confirmed).limit; });
+        if (id <= limit) {
+            return limit;
+        }
+        if (const Lsn confirmed = confirmed_position(); confirmed > seen_confirmed) {
+            seen_confirmed = confirmed;
+        } else {
+            nap_and_reload(backoff, state, WaitFor::kSlots);
+        }
+    }
+    return id;
+}
+
+}  // namespace
+
+void define_standby_settings() {
+    constexpr int kDefaultWait = 5000;
+    define_slot_setting();
+    DefineCustomIntVariable("idgen.max_standby_wait",
+                            "Sets how long draws wait for a streaming standby whose promotion "
+                            "would not skip past them.",
+                            "After that, nobody waits for that standby until it has caught up.",
+                            &max_standby_wait, kDefaultWait, 0, INT_MAX, PGC_SIGHUP, GUC_UNIT_MS,
+                            nullptr, nullptr, nullptr);
+}
+
+Id reach_of_standby(const SharedState& state, const Gap& gap, Lsn confirmed, Micros now,
+                    Micros generator_time) {
+    return gap.with_clock(state.limits.at(confirmed).reach.at(now), generator_time);
+}
+
 Id limit_of_slots(Generator& generator) {
     if (!waits_for_slots()) {
         return kMaxId;
     }
-    const Lsn confirmed = position_of_listed_slots();
-    return with_lock(*generator.state, [&] { return generator.state->limits.at(confirmed); });
+    const Lsn confirmed = confirmed_position();
+    return with_lock(*generator.state, [&] { return generator.state->limits.at(confirmed).limit; });
 }
 
-Id await_slots(Generator& generator, Id id) {
+Id await_standbys(Generator& generator, Id id) {
     Assert(!is_reserving());
-    slot_setting.require_intact();
-    SharedState& state = *generator.state;
-    for (Backoff backoff; waits_for_slots() && generator.gap.is_needed();) {
-        const Id limit = with_lock(state, [&] { return state.limits.at(seen_confirmed); });
-        if (id <= limit) {
-            return limit;
-        }
-        if (const Lsn confirmed = position_of_listed_slots(); confirmed > seen_confirmed) {
-            seen_confirmed = confirmed;
-            continue;
-        }
-        // A standby gets only what is flushed, and a later record may have replaced ours in the
-        // list.
-        XLogFlush(with_lock(state, [&] { return state.supply.reserved_lsn; }));
-        backoff.nap(WaitFor::kSlots);
-        // Taking a slot off the list has to free those who wait for it.
-        if (ConfigReloadPending != 0) {
-            ConfigReloadPending = 0;
-            ProcessConfigFile(PGC_SIGHUP);
-        }
+    require_valid_slot_setting();
+    if (!generator.gap.is_needed()) {
+        return kMaxId;
     }
-    return kMaxId;
+    if (waits_for_slots()) {
+        return await_slots(generator, id);
+    }
+    if (id > generator.unwaited) {
+        // A standby that lacks the commit of a generator's creation has no such generator.
+        const bool matters = skips_by_itself(generator.gap) && !generator.is_uncommitted;
+        generator.unwaited = matters ? await_streaming(generator, id) : kMaxId;
+    }
+    return generator.unwaited;
 }
 
 }  // namespace idgen

@@ -1,33 +1,26 @@
-// Keeping within a gap of the asynchronous standbys, or saying that we have not.
+// Not running further ahead of a standby than its promotion would skip.
+//
+// By default a draw waits for the standbys that are streaming, for a limited time, and counts on
+// their clocks. With idgen.wait_for_slots it waits for those listed, without a limit, and trusts no
+// clock.
 #pragma once
 
 #include "generator/generator.h"
+#include "generator/history/standby_positions.h"
 
 namespace idgen {
 
-inline constexpr Lsn kNoStandby = UINT64_MAX;
-
-void define_slot_setting();
-
-// Is idgen.wait_for_slots set?
-bool waits_for_slots();
-
-// How far the slowest standby has flushed the log: of those listed, or else of all that we know of.
-// With none, kNoStandby.
-Lsn confirmed_position();
-
-// Remembers how far a standby that has this record of the counter would skip.
-void note_limit(SharedState& state, const Counter& counter, Lsn confirmed);
-
-// Logs, at most once a minute, that a standby which has come so far would not skip past `value`.
-void warn_if_beyond_gap(const Generator& generator, Id value, Lsn confirmed);
+void define_standby_settings();
 
 // The highest ID that a draw could return now without waiting for a listed slot.
 Id limit_of_slots(Generator& generator);
 
-// Returns once a promotion of any listed standby would skip past `id`, and with the highest ID of
-// which that is known. The reservation of `id` is flushed, and the caller holds no lock but the
-// counter's.
-Id await_slots(Generator& generator, Id id);
+// Returns once `id` may be handed out, and with the highest ID of which that is known. The
+// reservation of `id` is flushed, and the caller holds no lock but the counter's.
+Id await_standbys(Generator& generator, Id id);
+
+// How far a standby that has come so far would skip if it were promoted now.
+Id reach_of_standby(const SharedState& state, const Gap& gap, Lsn confirmed, Micros now,
+                    Micros generator_time);
 
 }  // namespace idgen

@@ -39,7 +39,7 @@ IDGEN_FUNCTION(segment_reserve) {
     }
     tag.cover(range->last);
     end_reservation_durably(tag);
-    await_slots(tag, range->last);
+    await_standbys(tag, range->last);
     return form_row(
         result_row_type(fcinfo),
         {Int64GetDatum(range->first), Int64GetDatum(range->last), Int64GetDatum(range->delta)});

@@ -51,7 +51,7 @@ pg_noinline Id draw_slowly(Tag& tag) {
     Hold* hold = hold_bound(tag, is_ordered);
     if (const Id id = take_from_block(tag); id != kNoId) {
         await_durable(tag.block.lsn);
-        await_slots(tag, id + tag.block.left * tag.block.delta);
+        await_standbys(tag, id + tag.block.left * tag.block.delta);
         tag.block.is_open = true;
         return id;
     }
@@ -64,7 +64,7 @@ pg_noinline Id draw_slowly(Tag& tag) {
         with_buffer(tag, [&](DoubleBuffer& buffer) { buffer.note_stall(claim.ids.first); });
     }
     await_durable(claim.lsn);
-    const Id safe = await_slots(tag, claim.ids.last);
+    const Id safe = await_standbys(tag, claim.ids.last);
     if (claim.wants_next) {
         prefetch(tag);
     }

@@ -1,5 +1,6 @@
 #include "kinds/segment/kind.h"
 
+#include "catalog/narrow_columns.h"
 #include "generator/counter/status.h"
 #include "kinds/segment/sequence.h"
 #include "kinds/segment/tag.h"
@@ -81,6 +82,10 @@ class SegmentKind : public GeneratorKind {
             residue.remainder = peek_configured_node_id().value_or(0) % residue.delta;
         }
         const auto target = static_cast<Id>(past);
+        if (id == Kind::kSequence) {
+            rules.max_value = std::min(rules.max_value,
+                                       ceiling_of_columns(definition.object().relation, counter));
+        }
         return {target, !definition.is_null("max_value") &&
                             !cut_range(target, 1, residue, rules.max_value)};
     }

@@ -34,7 +34,7 @@ pg_noinline void wait_until_safe(Sequence& sequence, Id value) {
     }
     SharedState& state = *sequence.state;
     await_durable(with_lock(state, [&] { return state.supply.reserved_lsn; }));
-    sequence.safe = await_slots(sequence, value);
+    sequence.safe = await_standbys(sequence, value);
 }
 
 }  // namespace
@@ -95,7 +95,7 @@ bool Sequence::is_news(const Counter& found) const {
 void Sequence::catch_up(const Counter& found) {
     const Assessment assessment = plan_resumption(*this, found, kNoId);
     store(assessment.stamp,
-          assessment.value > found.last_value ? std::optional(assessment.value) : std::nullopt);
+          assessment.value != assessment.from ? std::optional(assessment.value) : std::nullopt);
 }
 
 // A skip that begins at one of the sequence's values also ends at one.
@@ -118,8 +118,11 @@ void Sequence::move_past(Id past, bool /*force*/) {
 void Sequence::store(const Stamp& stamp, std::optional<Id> past) {
     Assert(is_reserving(key.counter));
     const std::int64_t increment = options.seqincrement;
+    const NextRecord record(*this);
     const Counter written = update_counter(key.counter, [&](Counter& counter) {
         Id& last = counter.last_value;
+        // Whoever drew them: another copy of this server would have the same callers.
+        const Id drawn = stamp.written >= 0 && last > stamp.written ? last - stamp.written : 0;
         if (past && last >= 0 && *past >= last) {
             last = Range{last, *past, increment}.at_or_below(*past);
             counter.is_called = true;
@@ -133,12 +136,10 @@ void Sequence::store(const Stamp& stamp, std::optional<Id> past) {
         }
         counter.stamp = stamp;
         counter.stamp->written = counter.is_called ? last : Stamp::kNeverUsed;
-        counter.stamp->limit = limit_for(gap, counter.logged_to.value_or(last));
+        record.complete(*counter.stamp, drawn, counter.logged_to.value_or(last));
         return true;
     });
-    const Lsn confirmed = confirmed_position();
-    warn_if_beyond_gap(*this, written.last_value, confirmed);
-    note_limit(*state, written, confirmed);
+    record.note(written);
     with_lock(*state, [&] { state->supply.reserved_lsn = written.lsn; });
 }
 

@@ -29,6 +29,7 @@ NodeLease fitting_lease(const Snowflake& generator) {
                 errdetail("It must be between 0 and %lld.", static_cast<long long>(max_node)),
                 errhint("Lower idgen.node_id, or idgen.node_range with a registry."));
     }
+    check_node_number(generator.state->checked_node, lease.number);
     return lease;
 }
 
@@ -159,7 +160,7 @@ pg_noinline Id draw_slowly(Snowflake& generator) {
         hold->tighten(claim.id);
     }
     await_durable(claim.lsn);
-    const Id safe = await_slots(generator, claim.id);
+    const Id safe = await_standbys(generator, claim.id);
     if (claim.wants_mark) {
         reserve(generator, claim.id, false);
     }

@@ -68,9 +68,9 @@ class SnowflakeKind final : public GeneratorKind {
     [[nodiscard]] Gap gap(const Definition& definition) const override {
         const SnowflakeRules rules = read_snowflake_rules(definition);
         const Micros usual = rules.ring_size > 0 ? 10 * kMinute : 10 * kSecond;
-        return Gap::of_time(rules.layout, definition.is_null("failover_gap")
-                                              ? usual
-                                              : definition.duration("failover_gap", kCentury));
+        return Gap::of_time(rules, definition.is_null("failover_gap")
+                                       ? usual
+                                       : definition.duration("failover_gap", kCentury));
     }
 
     [[nodiscard]] Micros time_of_day() const override { return steady_clock(); }

@@ -20,6 +20,9 @@ const char* hint_for(Fault::Hint hint, ObjectName tag, const SourceProvider& pro
                 quote_literal_cstr(printable(tag.name)));
         case Fault::kGivePassword:
             return provider.password_hint;
+        case Fault::kSeparateHubs:
+            return "Give the hubs' tags the same delta and different remainders with "
+                   "segment_alter(), and advance each past the IDs of all.";
         case Fault::kNone:
             break;
     }

@@ -26,7 +26,8 @@ struct MailboxKey {
 using Ticket = std::uint64_t;
 
 struct Request {
-    enum Task { kFetch, kInitialize };
+    // A probe asks a hub for one ID, only to learn its delta and remainder.
+    enum Task { kFetch, kInitialize, kProbe };
 
     Task task;
     std::uint64_t source;  // SegmentRules::source
@@ -35,7 +36,7 @@ struct Request {
 
 struct Fault {
     int sqlstate = 0;  // set for a refusal, which a retry would not change; 0 if it is temporary
-    enum Hint { kNone, kInitializeKey, kGivePassword } hint = kNone;
+    enum Hint { kNone, kInitializeKey, kGivePassword, kSeparateHubs } hint = kNone;
     std::array<char, 1000> text{};
 
     [[nodiscard]] bool exists() const { return text[0] != '\0'; }

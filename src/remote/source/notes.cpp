@@ -13,7 +13,8 @@ namespace {
 constexpr const char* kFile = "pg_idgen.sources";
 constexpr const char* kTemporaryFile = "pg_idgen.sources.tmp";
 // The file is this, and then the notes as they are in memory.
-constexpr std::array<std::uint32_t, 2> kFileHeader = {kSharedLayout, sizeof(SourceNotes::Note)};
+constexpr std::uint32_t kFileVersion = 2;
+constexpr std::array<std::uint32_t, 2> kFileHeader = {kFileVersion, sizeof(SourceNotes::Note)};
 
 // After a restart we cannot tell a tag that was dropped from one that has not drawn yet.
 constexpr Micros kUnusedLifetime = 30 * kDay;

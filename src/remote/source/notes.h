@@ -22,6 +22,17 @@ struct SourceWarning {
 struct SourceMemory {
     Id last_given = kNoId;                    // the end of the last range
     std::array<std::uint64_t, 2> identity{};  // the provider's own; zero at first
+
+    // A hub's identity is the delta and remainder of its last range.
+    void set_residue(const Range& range) {
+        identity = {static_cast<std::uint64_t>(range.delta),
+                    static_cast<std::uint64_t>(range.first % range.delta)};
+    }
+    [[nodiscard]] std::optional<Residue> residue() const {
+        const Residue known{static_cast<std::int64_t>(identity[0]),
+                            static_cast<std::int64_t>(identity[1])};
+        return known.delta > 0 ? std::optional(known) : std::nullopt;
+    }
 };
 
 // What a channel has learned by the end of a request.

@@ -20,6 +20,8 @@ constexpr Micros kWorkerIdleTimeout = 10 * kSecond;
 constexpr Micros kConnectionIdleTimeout = 3 * kSecond;
 // For this long, we remember that a source has failed, and which of its addresses answers.
 constexpr Micros kLinkLifetime = 5 * kMinute;
+// A hub that has failed is asked for its delta and remainder again after this long.
+constexpr Micros kProbeInterval = kMinute;
 constexpr Micros kSweepInterval = 5 * kSecond;
 
 struct Job;
@@ -65,6 +67,11 @@ struct Job {
     Fault fault{};  // of this round
     int failed_rounds = 0;
     Micros retry_at = 0;
+
+    // A hub's range waits here while the other hubs are probed.
+    std::optional<Grant> held = std::nullopt;
+    const Link* giver = nullptr;
+    std::array<bool, kMaxSources> has_probed{};
 };
 
 // All of these are in TopMemoryContext. The current context is reset after each wait.
@@ -150,8 +157,51 @@ void free_job(Job* job) {
     pfree(job);
 }
 
+NoteKey note_key(const Job& job, const Link& link) {
+    return {job.key.tag, hash_text(link.endpoint.name())};
+}
+
+// Hubs that share a tag must give different numbers, so the held range is compared with what each
+// of the others last gave. One that we do not know, or that seems to conflict, is asked first. One
+// that does not answer stops nothing, unless it is known to conflict.
+void deliver_unless_hubs_conflict(Job* job, Micros now) {
+    const Range& range = job->held->range;
+    const Residue given{range.delta, range.first % range.delta};
+    for (std::size_t i = 0; i < job->length; ++i) {
+        Link& other = *job->route[i];
+        const auto known = source_notes().find(note_key(*job, other)).memory.residue();
+        if (&other == job->giver || (known && !known->overlaps(given))) {
+            continue;
+        }
+        const bool may_answer = other.failures == 0 || known || now - other.since > kProbeInterval;
+        if (may_answer && !std::exchange(job->has_probed[i], true)) {
+            append(other.queue, job);
+            return;
+        }
+        if (known) {
+            const char* text = psprintf(
+                "hub \"%s\" has delta %s and remainder %s, and hub \"%s\" has %s and %s, so both "
+                "give the same IDs",
+                job->giver->endpoint.name(), decimal(given.delta), decimal(given.remainder),
+                other.endpoint.name(), decimal(known->delta), decimal(known->remainder));
+            report_fault(job->key, job->ticket,
+                         failure(Outcome::kDeclined, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, text,
+                                 Fault::kSeparateHubs)
+                             .fault);
+            free_job(job);
+            return;
+        }
+    }
+    deliver(job->key, job->ticket, {job->request, *job->held});
+    free_job(job);
+}
+
 // A round ends in a refusal only if every source refused.
 void fail_attempt(Job* job, const Link& link, const Fault& fault, Micros now) {
+    if (job->held) {
+        deliver_unless_hubs_conflict(job, now);
+        return;
+    }
     Fault& round = job->fault;
     if (job->attempts == 0 || fault.sqlstate == 0) {
         round.sqlstate = fault.sqlstate;
@@ -191,15 +241,14 @@ void break_link(Link& link, Job* job, const Fault& fault, Micros now) {
     list_free(queue);
 }
 
-NoteKey note_key(const Job& job, const Link& link) {
-    return {job.key.tag, hash_text(link.endpoint.name())};
-}
-
 // Before the job's answer, so that whoever has that also finds the warnings.
 void take_note(const Job& job, const Link& link, const Outcome& outcome) {
     SourceReport report = link.channel->report();
     if (outcome.status == Outcome::kGranted && job.request.task == Request::kFetch) {
-        report.memory.last_given = outcome.grant.range.last;
+        report.memory.last_given = job.held ? report.memory.last_given : outcome.grant.range.last;
+        if (!outcome.grant.is_block) {
+            report.memory.set_residue(outcome.grant.range);
+        }
     }
     source_notes().record(note_key(job, link), hash_text(link.endpoint.bytes()), report);
 }
@@ -218,7 +267,13 @@ void handle_outcome(Link& link, const Outcome& outcome) {
     if (std::exchange(link.failures, 0) > 0) {
         ereport(LOG, errmsg("source \"%s\" of pg_idgen is available again", link.endpoint.name()));
     }
-    if (outcome.status == Outcome::kGranted) {
+    if (outcome.status == Outcome::kGranted && job->length > 1 && !outcome.grant.is_block) {
+        if (!job->held) {
+            job->held = outcome.grant;
+            job->giver = &link;
+        }
+        deliver_unless_hubs_conflict(job, link.since);
+    } else if (outcome.status == Outcome::kGranted) {
         deliver(job->key, job->ticket, {job->request, outcome.grant});
         free_job(job);
     } else {
@@ -235,11 +290,14 @@ void serve_next(Link& link) {
         free_job(job);
         return;
     }
-    job->request = *request;
+    job->request = job->held ? job->request : *request;
     link.serving = job;
     link.since = monotonic_clock();
     const SourceMemory memory = source_notes().find(note_key(*job, link)).memory;
-    handle_outcome(link, link.channel->begin(job->tag, job->request, memory));
+    handle_outcome(
+        link, link.channel->begin(
+                  job->tag, job->held ? Request{Request::kProbe, request->source, {}} : *request,
+                  memory));
 }
 
 // Requeues the jobs whose pause is over, and returns when the next pause ends.

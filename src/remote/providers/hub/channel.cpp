@@ -134,7 +134,7 @@ class HubChannel final : public Channel {
     }
 
     Question first_question() {
-        const Id last_given = memory().last_given;
+        const Id last_given = request_.task == Request::kProbe ? kNoId : memory().last_given;
         return last_given == kNoId                  ? kAbove
                : last_given >= request_.order.above ? kNextRange
                                                     : kNextId;

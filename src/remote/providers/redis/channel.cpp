@@ -22,9 +22,22 @@ if old and old ~= '0' and (not old:match('^%-?[1-9]%d*$') or below('922337203685
 end
 )";
 
-// The arguments are those of a KeyMove.
+// The first four arguments are those of a KeyMove. The others are Redis's run, its promotion or 0,
+// and whether it is durable; they are empty if it would not tell. A second key holds those three as
+// they were when the first was last used. So every server sees a restart or a failover, whether or
+// not it has talked to this Redis before.
 constexpr const char* kFetchScript = R"(
 if not old then return false end
+if ARGV[5] ~= '' then
+    local known = redis.call('GET', KEYS[2])
+    local run, promotion, durable = string.match(known or '', '^(%S+) (%S+) (%S+)$')
+    if run and ((ARGV[6] ~= '0' and ARGV[6] ~= promotion) or
+                (ARGV[5] ~= run and (durable ~= 'durable' or ARGV[7] ~= 'durable'))) then
+        return 'replaced'
+    end
+    local present = table.concat(ARGV, ' ', 5)
+    if known ~= present then redis.call('SET', KEYS[2], present) end
+end
 if not below(old, ARGV[1]) and below(old, ARGV[4]) then
     if below(old, ARGV[3]) then
         redis.call('INCRBY', KEYS[1], ARGV[2])
@@ -37,6 +50,7 @@ return old .. ' ' .. redis.call('GET', KEYS[1])
 
 constexpr const char* kInitializeScript = R"(
 if not old or below(old, ARGV[1]) then redis.call('SET', KEYS[1], ARGV[1]) end
+if ARGV[5] ~= '' then redis.call('SET', KEYS[2], table.concat(ARGV, ' ', 5)) end
 return 'OK'
 )";
 
@@ -66,6 +80,7 @@ constexpr std::array kRefusals{
     Refusal{"NOAUTH", ERRCODE_INVALID_PASSWORD},
     Refusal{"NOPERM", ERRCODE_INSUFFICIENT_PRIVILEGE},
     Refusal{"MOVED", ERRCODE_FEATURE_NOT_SUPPORTED, kNoCluster},
+    Refusal{"CROSSSLOT", ERRCODE_FEATURE_NOT_SUPPORTED, kNoCluster},
     Refusal{"ERR SELECT is not allowed", ERRCODE_FEATURE_NOT_SUPPORTED, kNoCluster},
     Refusal{"ERR DB index", ERRCODE_INVALID_PARAMETER_VALUE},
     Refusal{"ERR unknown command", ERRCODE_FEATURE_NOT_SUPPORTED,
@@ -244,9 +259,16 @@ class RedisChannel final : public Channel {
         check_identity();
         const char* body = request_.task == Request::kFetch ? kFetchScript : kInitializeScript;
         const KeyMove move = plan_key_move(request_.order);
-        return send(kRunning, {"EVAL", psprintf("%s%s", kScriptPrelude, body), "1", key(),
-                               decimal(move.lowest), decimal(move.width), decimal(move.last_whole),
-                               decimal(move.limit)});
+        const auto word = [](std::uint64_t hash) {
+            return decimal(static_cast<std::int64_t>(hash));
+        };
+        const bool is_durable = inspection_.risks[0] == '\0' && !inspection_.has_refused;
+        // No tag's name has the byte 0xFF, which is not UTF-8.
+        return send(kRunning, {"EVAL", psprintf("%s%s", kScriptPrelude, body), "2", key(),
+                               psprintf("%s\xFFrun", key()), decimal(move.lowest),
+                               decimal(move.width), decimal(move.last_whole), decimal(move.limit),
+                               inspection_.run != 0 ? word(inspection_.run) : "",
+                               word(inspection_.promotion), is_durable ? "durable" : "forgetful"});
     }
 
     [[nodiscard]] Outcome refuse_key(const char* complaint, Fault::Hint hint) const {
@@ -291,6 +313,10 @@ class RedisChannel final : public Channel {
         }
         if (request_.task == Request::kInitialize) {
             return reply.text[0] != '\0' ? Outcome{Outcome::kGranted} : refuse_contents();
+        }
+        if (std::string_view(reply.text.data()) == "replaced") {
+            return refuse_key("may have lost writes, since Redis has restarted or failed over",
+                              Fault::kInitializeKey);
         }
         const Answer answer = parse_key_move(request_.order, reply.text.data());
         switch (answer.status) {

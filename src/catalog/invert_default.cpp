@@ -1,4 +1,6 @@
 // From the value in a column back to the ID that its default drew, and how many IDs fit on the way.
+#include "catalog/invert_default.h"
+
 #include <cmath>
 
 #include "catalog/expression.h"
@@ -126,6 +128,11 @@ bool invert(const Node* expression, Inverse& inverse) {
 }
 
 }  // namespace
+
+double capacity_of_default(const Node* expression) {
+    Inverse inverse{""};
+    return invert(expression, inverse) ? inverse.room.for_number() : HUGE_VAL;
+}
 
 // The result holds only literals and this extension's functions, so running it runs no code of the
 // table's owner.
