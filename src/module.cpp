@@ -5,6 +5,7 @@
 #include "kinds/series/kind.h"
 #include "kinds/snowflake/kind.h"
 #include "node/node.h"
+#include "protect/hooks.h"
 #include "remote/libpq.h"
 #include "server/pg.h"
 #include "server/steady_clock.h"
@@ -13,9 +14,10 @@ extern "C" {
 PG_MODULE_MAGIC;
 
 PGDLLEXPORT void _PG_init() {
-    // Once in the postmaster is cheaper than in each connection that uses a hub.
     if (process_shared_preload_libraries_in_progress) {
+        // Once in the postmaster is cheaper than in each connection that uses a hub.
         idgen::require_module(idgen::libpq_module);
+        idgen::install_protection_hooks();
     }
     idgen::register_kind(idgen::segment_kind());
     idgen::register_kind(idgen::sequence_kind());

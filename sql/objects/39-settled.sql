@@ -12,6 +12,11 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_settled(generator text = 'defau
 COMMENT ON FUNCTION @extschema@.snowflake_settled(text) IS
     'highest ID of a generator up to which no row can still appear that this statement cannot see';
 
+CREATE OR REPLACE FUNCTION @extschema@.sequence_settled(sequence regclass) RETURNS bigint
+    AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL RESTRICTED;
+COMMENT ON FUNCTION @extschema@.sequence_settled(regclass) IS
+    'highest value of a sequence up to which no row can still appear that this statement misses';
+
 CREATE OR REPLACE FUNCTION idgen_internal.writers(
     kind text, name text, OUT bound bigint, OUT pid int, OUT prepared_xid xid,
     OUT since timestamptz)

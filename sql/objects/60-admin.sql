@@ -118,9 +118,19 @@ FROM columns c
 JOIN pg_catalog.pg_attribute a ON (a.attrelid, a.attnum) = (c.relid, c.attnum)
 JOIN pg_catalog.pg_class r ON r.oid = c.relid
 CROSS JOIN idgen_internal.invert_default(c.expression, a.attname) i
-WHERE r.relkind IN ('r', 'p', 'f', 'v') AND NOT pg_is_other_temp_schema(r.relnamespace);
+WHERE r.relkind IN ('r', 'p', 'f', 'v') AND NOT pg_is_other_temp_schema(r.relnamespace)
+UNION ALL
+SELECT 'sequence', s.name, c.relid::regclass, a.attname, a.atttypid, a.atttypmod, true,
+       quote_ident(a.attname) COLLATE "default", false,
+       (idgen_internal.highest_of_type(a.atttypid, a.atttypmod) + 1)::float8
+FROM idgen_internal.plain_columns() c
+JOIN idgen_internal.sequences() s ON s.counter::oid = c.sequence AND s.obstacle IS NULL
+JOIN pg_catalog.pg_attribute a ON (a.attrelid, a.attnum) = (c.relid, c.attnum)
+JOIN pg_catalog.pg_class r ON r.oid = c.relid AND r.relkind IN ('r', 'p')
+WHERE (SELECT is_on FROM idgen_internal.protection())
+  AND NOT pg_is_other_temp_schema(r.relnamespace);
 COMMENT ON VIEW idgen_internal.filled_columns IS
-    'columns whose own default, or whose domain''s, draws from a generator';
+    'columns whose own default, or whose domain''s, draws from a generator or protected sequence';
 -- once 1.1 {
 GRANT SELECT ON idgen_internal.filled_columns TO PUBLIC;
 -- }

@@ -158,6 +158,32 @@ BEGIN
         RETURN NEXT;
     END LOOP;
 
+    FOR entry IN
+        SELECT s.name, s.counter, c.relid::regclass, a.attname, o.seqincrement > 0 AS rises
+        FROM idgen_internal.other_protected_sequences() s
+        JOIN pg_sequence o ON o.seqrelid = s.counter
+        JOIN idgen_internal.plain_columns() c ON c.sequence = s.counter
+        JOIN pg_attribute a ON (a.attrelid, a.attnum) = (c.relid, c.attnum)
+        JOIN pg_class r ON r.oid = c.relid AND r.relkind IN ('r', 'p') AND NOT r.relispartition
+        WHERE has_sequence_privilege(r.relowner, s.counter, 'USAGE')
+        ORDER BY s.name COLLATE "C", c.relid
+    LOOP
+        SELECT 'sequence', entry.name, entry.relid, entry.attname
+        INTO kind, name, table_name, column_name;
+        BEGIN
+            SELECT CASE WHEN entry.rises THEN max(answer[1]) ELSE min(answer[1]) END INTO past
+            FROM idgen_internal.query_each(
+                ARRAY(SELECT idgen_internal.table_family(table_name)),
+                format('SELECT ARRAY[%s(%I)::bigint] FROM source',
+                       CASE WHEN entry.rises THEN 'max' ELSE 'min' END, column_name)) answer;
+            PERFORM idgen_internal.move_other_sequence(entry.counter, past) WHERE past IS NOT NULL;
+            RETURN NEXT;
+        EXCEPTION WHEN OTHERS THEN
+            first_state := coalesce(first_state, SQLSTATE);
+            failures := failures || format('%s.%I: %s', table_name, column_name, SQLERRM);
+        END;
+    END LOOP;
+
     FOR attached IN
         SELECT * FROM idgen_internal.series_attachments a WHERE NOT a.is_inherited
         ORDER BY a.name, a.relation::text COLLATE "C", a.column_name

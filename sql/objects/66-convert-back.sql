@@ -14,7 +14,9 @@ DECLARE
     obstacle text := idgen_internal.sequence_obstacle(target, own_default);
 BEGIN
     SELECT f.kind, f.name INTO kind, name FROM idgen_internal.filled_columns f
-    WHERE (f.relation::oid, f.column_name) = (target.attrelid, target.attname) AND f.holds_id;
+    WHERE (f.relation::oid, f.column_name) = (target.attrelid, target.attname) AND f.holds_id
+      AND NOT EXISTS (SELECT FROM idgen_internal.plain_columns()
+                      WHERE (relid, attnum) = (target.attrelid, target.attnum));
     IF NOT FOUND THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('%s does not hold the plain IDs of a generator', subject),

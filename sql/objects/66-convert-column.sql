@@ -67,6 +67,7 @@ BEGIN
     IF NOT dry_run THEN
         EXECUTE locking;
     END IF;
+    PERFORM idgen_internal.sweep_sequences();
     target := idgen_internal.convertible_column(table_name, column_name);
 
     IF kind = 'snowflake' THEN

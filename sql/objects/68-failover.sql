@@ -44,13 +44,20 @@ DECLARE
     generator record;
 BEGIN
     FOR generator IN
-        SELECT s.* FROM idgen_internal.failover_states(false) s,
-                        idgen_internal.require_to_advance(s.kind, s.name, s.counter)
-        WHERE s.can_skip ORDER BY s.kind, s.name COLLATE "C"
+        SELECT s.* FROM (
+            SELECT f.kind, f.name, f.counter, f.is_due FROM idgen_internal.failover_states(false) f
+            WHERE f.can_skip
+            UNION ALL
+            SELECT 'sequence', o.name, o.counter, NULL
+            FROM idgen_internal.other_protected_sequences() o) s,
+            idgen_internal.require_to_advance(s.kind, s.name, s.counter)
+        ORDER BY s.kind, s.name COLLATE "C"
     LOOP
         kind := generator.kind;
         name := generator.name;
-        past := idgen_internal.skip_gap(kind, name, generator.is_due);
+        past := CASE WHEN generator.is_due IS NULL
+                     THEN idgen_internal.move_other_sequence(generator.counter, NULL)
+                     ELSE idgen_internal.skip_gap(kind, name, generator.is_due) END;
         RETURN NEXT;
     END LOOP;
 END

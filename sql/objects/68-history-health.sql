@@ -52,6 +52,11 @@ BEGIN ATOMIC
            'Snowflake draws fail until you set it, or run idgen.acknowledge() to accept 0.'
     FROM idgen_internal.lost_node_id(false) number WHERE number IS NOT NULL
     UNION ALL
+    SELECT 'error', 'setting shared_preload_libraries',
+           'it lacks pg_idgen, so this database''s protected sequences will not skip',
+           'Add it and restart, or run idgen.protect_sequences(false).'
+    FROM idgen_internal.protection() WHERE is_on AND NOT is_preloaded
+    UNION ALL
     SELECT 'warning', 'setting fsync', 'it is off, so IDs can repeat after a power failure',
            'Turn it on, unless this server''s data can be thrown away.'
     WHERE NOT current_setting('fsync')::boolean

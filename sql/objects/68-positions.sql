@@ -15,7 +15,9 @@ BEGIN
                ORDER BY s.kind, s.name COLLATE "C"),
            min(idgen_internal.describe(s.kind, s.name)) FILTER (WHERE s.past IS NULL)
     INTO positions, hidden
-    FROM idgen_internal.failover_states(false) s
+    FROM (SELECT kind, name, counter, past FROM idgen_internal.failover_states(false)
+          UNION ALL
+          SELECT 'sequence', name, counter, past FROM idgen_internal.other_protected_sequences()) s
     LEFT JOIN idgen.snowflake_definitions d ON d.counter = s.counter;
     IF hidden IS NOT NULL THEN
         RAISE insufficient_privilege USING
@@ -32,7 +34,7 @@ CREATE OR REPLACE FUNCTION idgen_internal.same_layout(a text, b text) RETURNS bo
 COMMENT ON FUNCTION idgen_internal.same_layout IS 'do two texts spell one Snowflake layout?';
 
 CREATE OR REPLACE FUNCTION idgen_internal.checked_position(
-    entry jsonb, counter regclass, layout text) RETURNS bigint
+    entry jsonb, counter regclass, layout text, is_other boolean) RETURNS bigint
     LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF (entry ->> 'past' ~ '^-?[0-9]{1,19}$' AND entry ->> 'kind' <> ''
@@ -47,7 +49,7 @@ BEGIN
             DETAIL = format('It is "%s", and the position''s is "%s".', layout, entry ->> 'layout');
     END IF;
     PERFORM idgen_internal.require_to_advance(entry ->> 'kind', entry ->> 'name', counter);
-    IF entry ->> 'kind' = 'sequence' THEN
+    IF entry ->> 'kind' = 'sequence' AND NOT is_other THEN
         PERFORM idgen_internal.require_drawable(counter);
     END IF;
     RETURN entry ->> 'past';
@@ -79,16 +81,22 @@ BEGIN
             FROM pg_sequence s JOIN pg_class c ON c.oid = s.seqrelid
             JOIN pg_namespace n ON n.oid = c.relnamespace
             WHERE NOT s.seqcycle AND s.seqincrement > 0 AND s.seqmax >= 0
-              AND n.nspname <> 'idgen' AND c.relpersistence <> 't')
+              AND n.nspname <> 'idgen' AND c.relpersistence <> 't'
+            UNION
+            SELECT 'sequence', o.name, o.counter FROM idgen_internal.other_protected_sequences() o)
         SELECT e ->> 'kind' AS kind, e ->> 'name' AS name, g.counter,
-               idgen_internal.checked_position(e, g.counter, d.layout) AS past
+               idgen_internal.checked_position(e, g.counter, d.layout, o.name IS NOT NULL) AS past,
+               o.name IS NOT NULL AS is_other
         FROM jsonb_array_elements(positions) e
         LEFT JOIN targets g ON (g.kind, g.name) = (e ->> 'kind', e ->> 'name')
+        LEFT JOIN idgen_internal.other_protected_sequences() o ON o.counter = g.counter
         LEFT JOIN idgen.snowflake_definitions d ON d.counter = g.counter
         ORDER BY 1, e ->> 'name' COLLATE "C", 4
     LOOP
         IF move.counter IS NULL THEN
             missing := missing || format('%s "%s"', move.kind, idgen_internal.shorten(move.name));
+        ELSIF move.is_other THEN
+            PERFORM idgen_internal.move_other_sequence(move.counter, move.past);
         ELSE
             PERFORM idgen_internal.advance(move.kind, move.name, move.past, true);
         END IF;

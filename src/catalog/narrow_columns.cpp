@@ -33,6 +33,21 @@ bool may_draw(const ObjectAddress& holder, ObjectName object, Oid counter) {
     return pg_class_aclcheck(counter, owner, object.info().privilege) == ACLCHECK_OK;
 }
 
+ObjectAddress column_of_default(Oid id) {
+    Relation defaults = table_open(AttrDefaultRelationId, AccessShareLock);
+    ObjectAddress column{RelationRelationId, InvalidOid, 0};
+    ScanKeyData key;
+    ScanKeyInit(&key, Anum_pg_attrdef_oid, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(id));
+    SysScanDesc scan = systable_beginscan(defaults, AttrDefaultOidIndexId, true, nullptr, 1, &key);
+    if (HeapTuple row = systable_getnext(scan)) {
+        const auto* form = reinterpret_cast<Form_pg_attrdef>(GETSTRUCT(row));
+        column = {RelationRelationId, form->adrelid, form->adnum};
+    }
+    systable_endscan(scan);
+    table_close(defaults, AccessShareLock);
+    return column;
+}
+
 void find_narrow_columns() {
     if (known_after == 0) {
         CacheRegisterRelcacheCallback([](Datum, Oid) { ++changes; }, 0);
@@ -75,8 +90,41 @@ Id ceiling_of_columns(Oid counter, Id above) {
     if (known_after != changes) {
         find_narrow_columns();
     }
+    const Id plain = ceiling_of_plain_columns(counter, above);
     const auto next = std::upper_bound(known.begin(), known.end(), Narrow{counter, above});
-    return next != known.end() && next->counter == counter ? next->ceiling : kMaxId;
+    return next != known.end() && next->counter == counter ? std::min(next->ceiling, plain) : plain;
+}
+
+// An identity's sequence has the type of its column, but a default's need not.
+Id ceiling_of_plain_columns(Oid sequence, Id above) {
+    Id ceiling = kMaxId;
+    Relation dependencies = table_open(DependRelationId, AccessShareLock);
+    std::array<ScanKeyData, 2> keys{};
+    ScanKeyInit(keys.data(), Anum_pg_depend_refclassid, BTEqualStrategyNumber, F_OIDEQ,
+                ObjectIdGetDatum(RelationRelationId));
+    ScanKeyInit(&keys[1], Anum_pg_depend_refobjid, BTEqualStrategyNumber, F_OIDEQ,
+                ObjectIdGetDatum(sequence));
+    SysScanDesc scan = systable_beginscan(dependencies, DependReferenceIndexId, true, nullptr,
+                                          keys.size(), keys.data());
+    while (HeapTuple row = systable_getnext(scan)) {
+        const auto* dependency = reinterpret_cast<Form_pg_depend>(GETSTRUCT(row));
+        if (dependency->classid == AttrDefaultRelationId) {
+            const ObjectAddress column = column_of_default(dependency->objid);
+            const Oid type =
+                get_atttype(column.objectId, static_cast<AttrNumber>(column.objectSubId));
+            const Oid base = OidIsValid(type) ? getBaseType(type) : InvalidOid;
+            const Id highest = base == INT2OID   ? PG_INT16_MAX
+                               : base == INT4OID ? PG_INT32_MAX
+                                                 : kMaxId;
+            if (highest > above && highest < ceiling &&
+                may_draw(column, {Kind::kSequence, {}, sequence}, sequence)) {
+                ceiling = highest;
+            }
+        }
+    }
+    systable_endscan(scan);
+    table_close(dependencies, AccessShareLock);
+    return ceiling;
 }
 
 }  // namespace idgen

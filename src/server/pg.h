@@ -44,6 +44,7 @@ extern "C" {
 #include "access/xloginsert.h"
 #include "catalog/dependency.h"
 #include "catalog/namespace.h"
+#include "catalog/objectaccess.h"
 #include "catalog/objectaddress.h"
 #include "catalog/pg_attrdef.h"
 #include "catalog/pg_authid.h"
@@ -247,6 +248,19 @@ inline bool holds_first_page(Buffer buffer, const xl_seq_rec& file) {
     std::atomic_thread_fence(std::memory_order_acquire);
     return is_same_file && tag.blockNum == 0 && tag.forkNum == MAIN_FORKNUM &&
            (pg_atomic_read_u32(&header->state) & BM_VALID) != 0;
+}
+
+// What a snapshot that is taken now would have as its xmax, with its epoch.
+inline std::uint64_t first_unended_xid() {
+    LWLockAcquire(ProcArrayLock, LW_SHARED);
+#if PG_VERSION_NUM >= 170000
+    FullTransactionId xid = TransamVariables->latestCompletedXid;
+#else
+    FullTransactionId xid = ShmemVariableCache->latestCompletedXid;
+#endif
+    LWLockRelease(ProcArrayLock);
+    FullTransactionIdAdvance(&xid);
+    return U64FromFullTransactionId(xid);
 }
 
 // Counted from 1, up to pgstat_fetch_stat_numbackends().

@@ -67,11 +67,11 @@ class Clients:
             thread.join(10)
 
 
-def repeats_in_a_failover(cluster, options=""):
+def repeats_in_a_failover(cluster, options="", set_up=""):
     """How many IDs came twice from nextval, the tag and the Snowflake generator."""
     cluster.start()
     with cluster.connect() as session:
-        session.execute(CREATE)
+        session.execute(f"{CREATE}; {set_up}")
     with contextlib.closing(Clients(cluster, options)) as clients:
         clients.draw(1000)
         cluster.stall_replication()
@@ -86,6 +86,14 @@ def repeats_in_a_failover(cluster, options=""):
 def test_default_mode(new_cluster):
     plain, tag, cached = repeats_in_a_failover(new_cluster())
     assert plain > 0 and (tag, cached) == (0, 0)
+
+
+def test_protected_sequences(new_cluster):
+    """The control is the test above, in whose database nextval repeats."""
+    cluster = new_cluster()
+    for member in cluster.members:
+        member.configuration["postgresql"]["parameters"]["shared_preload_libraries"] = "pg_idgen"
+    assert repeats_in_a_failover(cluster, set_up="SELECT idgen.protect_sequences()") == [0, 0, 0]
 
 
 def test_without_the_skip_all_repeat(new_cluster):

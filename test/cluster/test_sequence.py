@@ -140,6 +140,19 @@ def test_a_skip_keeps_to_the_sequence_as_it_is_now(new_server):
         standby.value("SELECT segment_nextval('negative')")
 
 
+@pytest.mark.parametrize("is_restarted_first", [False, True])
+def test_restart_identity_gives_1_only_if_it_follows_the_promotion(new_server, is_restarted_first):
+    primary = new_server()
+    primary.execute(f"{TABLE}; SELECT {DRAW}")
+    if is_restarted_first:
+        primary.execute("TRUNCATE t RESTART IDENTITY")
+    standby = primary.standby()
+    standby.promote()
+    if not is_restarted_first:
+        standby.execute("TRUNCATE t RESTART IDENTITY")
+    assert standby.value(f"SELECT {DRAW}") == (100002 if is_restarted_first else 1)
+
+
 def test_a_dump_and_pg_upgrade(new_server):
     old, restored, upgraded = new_server(), new_server(extension=False), new_server(extension=False)
     old.execute(TABLE + "; INSERT INTO t SELECT FROM generate_series(1, 1000)")

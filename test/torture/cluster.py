@@ -159,7 +159,7 @@ class Cluster:
         server = Server(self._installation, SETTINGS | settings, fake_clock=True)
         self.servers[site] = server.start()
         server.execute("CREATE EXTENSION pg_idgen; CREATE TABLE stored (number bigint, uuid uuid)")
-        server.execute("CREATE TABLE outbox (id bigint PRIMARY KEY)")
+        server.execute("CREATE TABLE outbox (filler text, id bigint, PRIMARY KEY (filler, id))")
         for statement in filter(None, statements):
             wait_until(functools.partial(_execute_patiently, server, statement), statement)
         self._link(site)

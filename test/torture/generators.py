@@ -37,7 +37,7 @@ class Generator:
     drop: str = ""
     passing_options: tuple[str, ...] = ()  # for alters that are rolled back
     lasting_options: tuple[str, ...] = ()
-    settled: str = ""  # the bound of a reader who polls a table that it fills; for one at most
+    settled: str = ""  # the bound of a reader who polls the rows that it fills in the outbox
 
 
 def tag(name: str, options: str = "", **traits: Any) -> Generator:
@@ -87,6 +87,7 @@ LOCAL = (
     OUTBOX,
     # Plain nextval()'s own values could repeat, so they are not recorded.
     Generator("sequence", "segment_nextval('sequence')", most=20_000,
+              settled="sequence_settled('sequence')",
               create="CREATE SEQUENCE sequence INCREMENT 3; SELECT segment_nextval('sequence')",
               batches=("SELECT segment_nextval('sequence') FROM generate_series(1, {n}) "
                        "WHERE (SELECT nextval('sequence')) > 0",)),

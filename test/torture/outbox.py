@@ -10,7 +10,7 @@ from .checker import Problem
 from .client import APPLICATION
 from .generators import Generator
 
-POLL = "SELECT id FROM outbox WHERE id > %s AND id <= {} ORDER BY id"
+POLL = "SELECT id FROM outbox WHERE filler = '{}' AND id > %s AND id <= {} ORDER BY id"
 
 
 class Reader:
@@ -35,7 +35,8 @@ class Reader:
         self.stop()
         self._thread.join()
         with psycopg.connect(self._conninfo) as session:
-            stored = {id for (id,) in session.execute(POLL.format("%s"), (0, self._seen[-1]))}
+            query = POLL.format(self._generator.name, "%s")
+            stored = {id for (id,) in session.execute(query, (0, self._seen[-1]))}
         problems = [Problem("error", f"the reader got: {error}") for error in self._errors]
         if missed := sorted(stored - set(self._seen)):
             text = f"the reader missed {len(missed)} of {len(stored)} rows, first {missed[0]}"
@@ -45,7 +46,7 @@ class Reader:
         return problems
 
     def _poll(self) -> None:
-        query = POLL.format(self._generator.settled)
+        query = POLL.format(self._generator.name, self._generator.settled)
         while not self._is_stopping.wait(0.05) and not self._errors:
             try:
                 with psycopg.connect(self._conninfo, autocommit=True) as session:

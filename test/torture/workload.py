@@ -167,7 +167,7 @@ class Workload:
             return False
         # The transaction's other statements make it commit after later ones.
         for generator in (one for one in generators if one.settled and rng.random() < 0.3):
-            query = f"INSERT INTO outbox VALUES ({generator.draw}) RETURNING id"
+            query = f"INSERT INTO outbox VALUES ('{generator.name}', {generator.draw}) RETURNING id"
             if not client.draw(generator, query)[1]:
                 return False
         received = 0

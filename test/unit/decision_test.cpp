@@ -10,6 +10,7 @@
 
 #include "core/history/daily_use.h"
 #include "core/history/limits.h"
+#include "core/history/plain_skip.h"
 #include "core/segment/log_ahead.h"
 #include "core/snowflake/layout_parser.h"
 #include "core/snowflake/mark.h"
@@ -154,6 +155,17 @@ RC_GTEST_PROP(Reach, NeverExceedsWhatAStandbyWouldSkip, ()) {
         last.server_start = now;
         RC_ASSERT(limits.at(confirmed).reach.at(now) <= decide(last, gap).value);
     }
+}
+
+TEST(PlainSkip, RunsEitherWayAndOverTheWholeRange) {
+    EXPECT_EQ(skip_plain({-2, -1, INT32_MIN}, -5, 1), -200005);
+    EXPECT_EQ(skip_plain({-1, -1, -1005}, -5, 1), -15);
+    EXPECT_EQ(skip_plain({1, INT64_MIN, INT64_MAX}, -1, 1), 9999999);
+    EXPECT_EQ(skip_plain({INT64_MIN, 0, INT64_MIN}, 0, 1), 0);
+    EXPECT_EQ(skip_plain({-2, -1, INT32_MIN}, -5, 0), -5);
+    EXPECT_EQ(move_plain({-10, -1, -100}, -1, -45), -41);
+    EXPECT_EQ(move_plain({-10, -1, -100}, -1, INT64_MIN), -91);
+    EXPECT_EQ(move_plain({-10, -1, -100}, -11, -1), std::nullopt);
 }
 
 TEST(DailyUse, IsTheMedianOfTheSevenDaysBefore) {

@@ -7,6 +7,8 @@
 namespace idgen {
 
 struct SegmentRules {
+    static constexpr std::int64_t kUsualMaxStep = 1000000;
+
     Residue residue;
     std::uint64_t source = 0;  // a hash of where ranges come from; 0 for the local counter
     Id start = 1;

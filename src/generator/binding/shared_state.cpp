@@ -124,8 +124,9 @@ StateKey state_key(Oid counter) {
     return {MyDatabaseId, counter, file};
 }
 
-SharedState& attach_state(StateKey key) {
-    Assert(holds_relation_lock(key.counter, RowExclusiveLock));
+namespace {
+
+SharedState& find_or_add_state(StateKey key) {
     lock_table(LW_SHARED);
     Entry* entry = table().entries.find(key);
     const bool is_sweep_due = table().entries.size() >= table().sweep_at;
@@ -144,6 +145,17 @@ SharedState& attach_state(StateKey key) {
     return entry->state;
 }
 
+}  // namespace
+
+SharedState& attach_state(StateKey key) {
+    Assert(holds_relation_lock(key.counter, RowExclusiveLock));
+    return find_or_add_state(key);
+}
+
+void ensure_state(StateKey key) {
+    find_or_add_state(key);
+}
+
 void inspect_state(StateKey key, void (*inspect)(SharedState&, void*), void* argument) {
     lock_table(LW_SHARED);
     if (Entry* entry = table().entries.find(key)) {
@@ -156,6 +168,7 @@ void free_state(StateKey key) {
     lock_table(LW_EXCLUSIVE);
     if (Entry* entry = table().entries.find(key)) {
         free_holds(entry->state.writers);
+        free_observations(entry->state.observations);
         table().entries.remove(key);
     }
     table().sweep_at = std::min(table().sweep_at, 2 * table().entries.size() + Table::kFirstSweep);

@@ -16,6 +16,7 @@
 #include "core/segment/log_ahead.h"
 #include "core/settled/finished_writers.h"
 #include "core/snowflake/rules.h"
+#include "generator/settled/lock_holders.h"
 #include "server/pg.h"
 
 namespace idgen {
@@ -59,6 +60,7 @@ struct SharedState {
     LogAhead sequence;  // under the reservation lock
 
     Writers writers;
+    Observations observations;
     RecordedLimits limits;
     std::atomic<std::int64_t> checked_node{0};  // see node/node.cpp
     Micros next_warning = 0;                    // of having passed the gap, on the monotonic clock
@@ -90,6 +92,9 @@ auto with_lock(SharedState& state, Action action) {
 
 // Finds or adds a state, which stays valid while the caller holds lock 1.
 SharedState& attach_state(StateKey key);
+
+// Adds a state if there is none, for a caller who goes on with inspect_state().
+void ensure_state(StateKey key);
 
 // For a caller who has not bound the generator: calls `inspect` under locks 3 and 4, if there is a
 // state.

@@ -65,6 +65,7 @@ Assessment assess(const Counter& found, StateKey key, const Origin& origin, Gap&
         stamp.doubts |= examine_stamped(found, key, is_ours, evidence);
     } else {
         stamp.was_unstamped = 1;
+        stamp.is_only_protected = !is_ours && origin.protects_sequences ? 1 : 0;
         evidence.takeovers = is_ours && found.is_called ? 1 : 0;
     }
     const Id unskipped = evidence.value = std::max(evidence.value, at_least);
@@ -78,6 +79,9 @@ Assessment assess(const Counter& found, StateKey key, const Origin& origin, Gap&
         // ours has had its stamp since its creation, unless a dump or pg_upgrade took that away.
         const bool counts = found.is_called || (origin.takeovers > 0 && (is_ours || found.stamp));
         evidence.takeovers = std::max<std::uint32_t>(evidence.takeovers, counts ? 1 : 0);
+        if (!is_ours && origin.needs_sweep()) {
+            evidence.takeovers = std::max({evidence.takeovers, origin.takeovers, 1U});
+        }
         stamp.doubts |= origin.is_from_dump && found.is_called ? Stamp::kSetByAnother : 0;
     } else if (!found.stamp && evidence.takeovers > 0) {
         stamp.doubts |= Stamp::kSetByAnother;
@@ -114,14 +118,13 @@ Assessment assess(const Counter& found, StateKey key, const Origin& origin, Gap&
     stamp.doubts = gap.is_needed() ? stamp.doubts : 0;
     stamp.era = origin.era;
     stamp.server_start = evidence.server_start;
-    stamp.is_only_protected = 0;
     return {unskipped, is_skip ? decision.value : unskipped, present_stamp(key, stamp),
             decision.takeovers > 0 && !decision.is_owed};
 }
 
 void refresh_ceiling(Stamp& stamp, Oid counter, Gap& gap) {
     const bool matters = gap.is_needed() && !gap.is_time();
-    stamp.ceiling = matters ? ceiling_of_columns(counter, stamp.written) : kMaxId;
+    stamp.ceiling = matters ? ceiling_of_columns(counter, read_counter(counter).value()) : kMaxId;
     gap.set_ceiling(stamp.ceiling);
 }
 

@@ -84,7 +84,7 @@ Origin interpret(const Counter& found) {
         found.stamp ? count_takeovers(found.stamp->server(), present_server()) : 1;
     if (takeovers > 0 || found.log_count != kNotSet) {
         // Gaps that protected sequences have yet to skip are not forgotten.
-        const bool is_owed = origin.protects_sequences && !origin.is_swept;
+        const bool is_owed = origin.needs_sweep();
         origin.era = Origin::kUnrecorded;
         origin.last_sequence = OID_MAX;
         origin.is_from_dump = found.stamp && found.log_count != kNotSet;

@@ -29,6 +29,8 @@ struct Origin {
 
     CounterWatch seen;
 
+    [[nodiscard]] bool needs_sweep() const { return protects_sequences && !is_swept; }
+
     // Was the sequence there before this era, and has it not skipped in it?
     [[nodiscard]] bool is_due(Oid sequence, const std::optional<Stamp>& stamp) const;
 };

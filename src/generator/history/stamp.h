@@ -59,7 +59,8 @@ struct Stamp {
 
     [[nodiscard]] Server server() const { return {system, directory, backup, timeline}; }
     [[nodiscard]] Record record() const {
-        return {server(), server_start, written_at, use.median(), limit};
+        return {server(), server_start, written_at, is_only_protected != 0 ? 0 : use.median(),
+                limit};
     }
 
     bool operator==(const Stamp&) const = default;

@@ -5,43 +5,10 @@
 #include "generator/counter/durability.h"
 #include "generator/counter/status.h"
 #include "generator/definition/catalog.h"
-#include "generator/settled/writers.h"
+#include "generator/settled/unseen.h"
 
 namespace idgen {
 namespace {
-
-// A snapshot's transactions, with their epochs.
-class Unseen {
-  public:
-    explicit Unseen(Snapshot snapshot)
-        : running_(snapshot->xip, snapshot->xcnt),
-          next_(ReadNextFullTransactionId()),
-          xmax_(with_epoch(snapshot->xmax, next_)) {}
-
-    [[nodiscard]] bool has(Xid xid) const {
-        return xid >= xmax_ ||
-               std::any_of(running_.begin(), running_.end(),
-                           [&](TransactionId one) { return with_epoch(one, next_) == xid; });
-    }
-
-    [[nodiscard]] bool has_any_of(const FinishedWriters::Group& group) const {
-        return group.highest >= xmax_ || has_ended_between(group.lowest, group.highest);
-    }
-
-    // One that still runs is no finished writer, so a long transaction elsewhere holds nothing
-    // back.
-    [[nodiscard]] bool has_ended_between(Xid lowest, Xid highest) const {
-        return std::any_of(running_.begin(), running_.end(), [&](TransactionId one) {
-            const Xid xid = with_epoch(one, next_);
-            return lowest <= xid && xid <= highest && !TransactionIdIsInProgress(one);
-        });
-    }
-
-  private:
-    std::span<const TransactionId> running_;
-    FullTransactionId next_;
-    Xid xmax_;
-};
 
 // ALTER SEQUENCE gives a counter a new shared state, which knows nothing of the earlier writers.
 bool may_have_forgotten_writers(Oid counter, Snapshot snapshot) {
@@ -97,46 +64,87 @@ Oid lock_to_read(ObjectName object) {
         report_missing(object);
     }
     if (!may_see_position(counter)) {
-        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-                errmsg("permission denied for the position of %s", describe(object)),
-                errhint("Its owner can run GRANT SELECT ON SEQUENCE %s TO %s.",
-                        quoted_relation_name(object),
-                        quote_identifier(GetUserNameFromId(GetUserId(), false))));
+        ereport(
+            ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+            errmsg("permission denied for the position of %s", describe(object)),
+            errhint("Its owner can run GRANT SELECT ON SEQUENCE %s TO %s.", qualified_name(counter),
+                    quote_identifier(GetUserNameFromId(GetUserId(), false))));
     }
     return counter;
+}
+
+// While it is being prepared, a transaction is in a snapshot twice.
+uint32 count_running(Snapshot snapshot) {
+    if (max_prepared_xacts == 0 || snapshot->xcnt < 2) {
+        return snapshot->xcnt;
+    }
+    auto* xids = static_cast<TransactionId*>(palloc(snapshot->xcnt * sizeof(TransactionId)));
+    TransactionId* end = std::copy_n(snapshot->xip, snapshot->xcnt, xids);
+    std::sort(xids, end);
+    const auto count = static_cast<uint32>(std::unique(xids, end) - xids);
+    pfree(xids);
+    return count;
+}
+
+void refuse_sequence_as_tag(std::string_view name) {
+    if (OidIsValid(find_counter({Kind::kSegment, name}))) {
+        return;
+    }
+    const Oid relation = name.find('.') != std::string_view::npos
+                             ? find_counter({Kind::kSequence, name})
+                             : RelnameGetRelid(printable(name));
+    if (get_rel_relkind(relation) == RELKIND_SEQUENCE) {
+        ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+                errmsg("%s does not exist", describe({Kind::kSegment, name})),
+                errhint("For the sequence of that name, call sequence_settled()."));
+    }
+}
+
+void require_all_commits_in_sight(ObjectName object, Snapshot snapshot) {
+    if (citus::has_workers()) {
+        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                errmsg("settled IDs are not supported in a Citus cluster"),
+                errdetail("This node knows nothing of the draws and commits of the others."));
+    }
+    if (SearchSysCacheExists1(AMNAME, CStringGetDatum("orioledb"))) {
+        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                errmsg("settled IDs are not supported in a database with OrioleDB"),
+                errdetail("Its transactions commit without a transaction ID."));
+    }
+    if (RecoveryInProgress() || snapshot->takenDuringRecovery) {
+        ereport(
+            ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+            errmsg("cannot tell on a standby which IDs of %s are settled", describe(object)),
+            errhint("Ask the primary for the bound and pg_current_wal_insert_lsn(). Use the "
+                    "bound here only once pg_last_wal_replay_lsn() has reached that position."));
+    }
 }
 
 }  // namespace
 
 Datum settled_id(Kind kind, FunctionCallInfo fcinfo, void (*require_order)(const Definition&)) {
+    if (kind == Kind::kSegment && fcinfo->flinfo->fn_extra == nullptr) {
+        refuse_sequence_as_tag(bytes_of(PG_GETARG_DATUM(0)));
+    }
     Generator& generator = call_generator(kind, fcinfo);
     Snapshot snapshot = GetActiveSnapshot();
     // With the same xmax, a later snapshot can only have fewer running transactions.
     const SettledAnswer::Question question{transaction_number(), GetUserId(),
                                            find_counter(generator.object), snapshot->xmax,
-                                           snapshot->xcnt};
+                                           count_running(snapshot)};
     for (const SettledAnswer& answer : generator.settled) {
         if (answer.question == question) {
             PG_RETURN_INT64(answer.bound);
         }
     }
 
-    if (citus::has_workers()) {
-        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-                errmsg("settled IDs are not supported in a Citus cluster"),
-                errdetail("This node knows nothing of the draws and commits of the others."));
-    }
-    if (RecoveryInProgress() || snapshot->takenDuringRecovery) {
-        ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-                errmsg("cannot tell on a standby which IDs of %s are settled",
-                       describe(generator.object)),
-                errhint("Ask the primary, where the writers are."));
-    }
+    require_all_commits_in_sight(generator.object, snapshot);
     const Oid counter = lock_to_read(generator.object);
     if (require_order != nullptr) {
         require_order(read_definition(generator.object, counter));
     }
-    const Id bound = find_bound(counter, snapshot);
+    const Id bound = kind == Kind::kSequence ? find_sequence_bound(counter, snapshot)
+                                             : find_bound(counter, snapshot);
     UnlockRelationOid(counter, AccessShareLock);
 
     std::copy_backward(generator.settled.begin(), generator.settled.end() - 1,

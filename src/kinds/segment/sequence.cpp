@@ -6,6 +6,7 @@
 #include "generator/counter/reservation.h"
 #include "generator/history/skip.h"
 #include "generator/history/standbys.h"
+#include "generator/settled/settled.h"
 
 namespace idgen {
 namespace {
@@ -35,6 +36,22 @@ pg_noinline void wait_until_safe(Sequence& sequence, Id value) {
     SharedState& state = *sequence.state;
     await_durable(with_lock(state, [&] { return state.supply.reserved_lsn; }));
     sequence.safe = await_standbys(sequence, value);
+}
+
+void require_order(const Definition& definition) {
+    const Oid sequence = definition.object().relation;
+    const FormData_pg_sequence options = sequence_options(sequence);
+    const char* obstacle = options.seqcache > 1
+                               ? "Its CACHE is above 1, so connections keep values for later."
+                           : options.seqcycle             ? "It cycles."
+                           : options.seqincrement < 0     ? "It descends."
+                           : !is_users_sequence(sequence) ? "It is the counter of a generator."
+                                                          : nullptr;
+    if (obstacle != nullptr) {
+        ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                errmsg("cannot tell which IDs of %s are settled", describe(definition.object())),
+                errdetail_internal("%s", obstacle));
+    }
 }
 
 }  // namespace
@@ -135,6 +152,7 @@ void Sequence::store(const Stamp& stamp, std::optional<Id> past) {
             counter.logged_to = last + counter.log_count * increment;
         }
         counter.stamp = stamp;
+        counter.stamp->is_only_protected = is_drawn_from ? 0 : stamp.is_only_protected;
         counter.stamp->written = counter.is_called ? last : Stamp::kNeverUsed;
         record.complete(*counter.stamp, drawn, counter.logged_to.value_or(last));
         return true;
@@ -143,9 +161,14 @@ void Sequence::store(const Stamp& stamp, std::optional<Id> past) {
     with_lock(*state, [&] { state->supply.reserved_lsn = written.lsn; });
 }
 
+IDGEN_FUNCTION(sequence_settled) {
+    return settled_id(Kind::kSequence, fcinfo, require_order);
+}
+
 IDGEN_FUNCTION(segment_nextval) {
     auto& sequence = static_cast<Sequence&>(call_generator(Kind::kSequence, fcinfo));
     if (unlikely(!sequence.is_bound())) {
+        sequence.is_drawn_from = true;
         bind_to_draw(sequence);
     }
     // Binding has checked the caller's right.

@@ -1,20 +1,26 @@
 // Which sequences are behind segment_nextval(), and letting go of one.
 #include "catalog/column_defaults.h"
 #include "generator/counter/status.h"
+#include "generator/history/protected.h"
 #include "kinds/segment/sequence.h"
 
 namespace idgen {
 namespace {
 
 // A stamp shows that we have drawn from it. One that somebody is dropping is not waited for.
-bool has_stamp(Oid sequence) {
+bool is_ours(const FormData_pg_sequence& options, bool protects) {
+    const Oid sequence = options.seqrelid;
     if (!ConditionalLockRelationOid(sequence, AccessShareLock)) {
         return false;
     }
-    const bool found = get_rel_relkind(sequence) == RELKIND_SEQUENCE && is_readable(sequence) &&
-                       read_counter(sequence).stamp.has_value();
+    bool is_found = false;
+    if (get_rel_relkind(sequence) == RELKIND_SEQUENCE && is_readable(sequence)) {
+        const Counter found = read_counter(sequence);
+        is_found = (found.stamp && found.stamp->is_only_protected == 0) ||
+                   (protects && is_generator_like(options, found) && is_protectable(options));
+    }
     UnlockRelationOid(sequence, AccessShareLock);
-    return found;
+    return is_found;
 }
 
 }  // namespace
@@ -35,11 +41,13 @@ IDGEN_FUNCTION(idgen_require_drawable) {
     PG_RETURN_VOID();
 }
 
-// The sequences that a default names, and the others that we have drawn from.
+// The sequences that a default names, the others that we have drawn from, and those that are
+// protected.
 IDGEN_FUNCTION(idgen_sequences) {
     const ResultSet result(fcinfo);
     List* named = sequences_in_defaults();
     list_sort(named, list_oid_cmp);
+    const bool protects = read_origin().protects_sequences;
     const Oid own_schema = get_namespace_oid(kSchema, false);
 
     Relation catalog = table_open(SequenceRelationId, AccessShareLock);
@@ -54,7 +62,7 @@ IDGEN_FUNCTION(idgen_sequences) {
         }
         const bool is_named = sorted_oid_index(named, sequence) >= 0;
         const char* obstacle = find_obstacle(*options);
-        if (is_named || (obstacle == nullptr && has_stamp(sequence))) {
+        if (is_named || (obstacle == nullptr && is_ours(*options, protects))) {
             result.add({text_datum(qualified_name(sequence)), ObjectIdGetDatum(sequence),
                         obstacle != nullptr ? Column(text_datum(obstacle)) : Column()});
         }
@@ -81,7 +89,8 @@ IDGEN_FUNCTION(idgen_set_sequence) {
     PG_RETURN_VOID();
 }
 
-// ALTER SEQUENCE copies the sequence to a new file, so a rollback brings the stamp back.
+// ALTER SEQUENCE copies the sequence to a new file, so a rollback undoes this. The stamp stays,
+// since it tells that the sequence has skipped in this era.
 IDGEN_FUNCTION(idgen_release_sequence) {
     const ObjectName object{Kind::kSequence, {}, PG_GETARG_OID(0)};
     PreventCommandIfReadOnly("ALTER SEQUENCE");
@@ -93,7 +102,7 @@ IDGEN_FUNCTION(idgen_release_sequence) {
         run_command(psprintf("ALTER SEQUENCE %s CACHE %s", qualified_name(sequence),
                              decimal(sequence_options(sequence).seqcache)));
         update_counter(sequence, [](Counter& counter) {
-            counter.stamp->magic = 0;
+            counter.stamp->is_only_protected = 1;
             return true;
         });
     }

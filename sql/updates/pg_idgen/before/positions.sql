@@ -1,0 +1,2 @@
+
+DROP FUNCTION idgen_internal.checked_position(jsonb, regclass, text);

@@ -1,0 +1,129 @@
+#include "generator/settled/lock_holders.h"
+
+#include "generator/counter/durability.h"
+#include "generator/settled/unseen.h"
+#include "server/shared_memory.h"
+
+namespace idgen {
+namespace {
+
+// A virtual transaction ID. A transaction has one before it has a real one, and keeps it when it is
+// prepared.
+using Holder = std::uint64_t;
+
+// A commit is visible before its transaction leaves this list. The server's list leaves out our
+// own.
+std::span<Holder> list_holders(Oid sequence) {
+    LOCKTAG tag;
+    SET_LOCKTAG_RELATION(tag, MyDatabaseId, sequence);
+    int count = 0;
+    const VirtualTransactionId* others = GetLockConflicts(&tag, ShareLock, &count);
+    auto* holders = static_cast<Holder*>(palloc((count + 1) * sizeof(Holder)));
+    const auto as_holder = [](VirtualTransactionId id) {
+        const auto [process, number] = id;
+        return Holder{static_cast<std::uint32_t>(process)} << 32U | number;
+    };
+    std::transform(others, others + count, holders, as_holder);
+    if (holds_relation_lock(sequence, RowExclusiveLock)) {
+        VirtualTransactionId own;
+        GET_VXID_FROM_PGPROC(own, *MyProc);
+        holders[count++] = as_holder(own);
+    }
+    std::sort(holders, holders + count);
+    return {holders, static_cast<std::size_t>(count)};
+}
+
+std::span<Holder> stored_holders(const Observations& state) {
+    return {static_cast<Holder*>(dsa_get_address(shared_area(), state.holders)),
+            state.holder_count};
+}
+
+void confirm(Observations& state, Id value, Xid xmax) {
+    if (state.confirmed_count == 0 || state.confirmed[0].value < value) {
+        std::copy_backward(state.confirmed.begin(), state.confirmed.end() - 1,
+                           state.confirmed.end());
+        state.confirmed[0] = {value, xmax};
+        state.confirmed_count = std::min(state.confirmed_count + 1, state.confirmed.size());
+    }
+}
+
+// With the holders and the xmax that were read after the value, and after the stored observation.
+void observe(Observations& state, Id value, std::span<const Holder> holders, Xid xmax) {
+    // A setval() back voids what we knew.
+    if ((state.observed && value < *state.observed) ||
+        (state.confirmed_count > 0 && value < state.confirmed[0].value)) {
+        free_observations(state);
+        state.confirmed_count = 0;
+    }
+    if (state.observed) {
+        const std::span<Holder> awaited = stored_holders(state);
+        if (std::any_of(awaited.begin(), awaited.end(), [&](Holder holder) {
+                return std::binary_search(holders.begin(), holders.end(), holder);
+            })) {
+            return;
+        }
+        confirm(state, *state.observed, xmax);
+        free_observations(state);
+    }
+    ++state.changes;
+    if (holders.empty()) {
+        confirm(state, value, xmax);
+        return;
+    }
+    state.holders = try_allocate_shared(holders.size_bytes());
+    if (!DsaPointerIsValid(state.holders)) {
+        report_shared_memory_full();
+    }
+    state.holder_count = holders.size();
+    state.observed = value;
+    std::copy(holders.begin(), holders.end(), stored_holders(state).begin());
+}
+
+Id just_below(Id value) {
+    return value == INT64_MIN ? value : value - 1;
+}
+
+}  // namespace
+
+void free_observations(Observations& observations) {
+    if (DsaPointerIsValid(observations.holders)) {
+        dsa_free(shared_area(), std::exchange(observations.holders, InvalidDsaPointer));
+    }
+    observations.observed.reset();
+}
+
+Id find_sequence_bound(Oid sequence, Snapshot snapshot) {
+    const StateKey key = state_key(sequence);
+    ensure_state(key);
+    std::uint64_t changes = 0;
+    inspect_state(key, [&](const SharedState& state) { changes = state.observations.changes; });
+
+    const Counter found = read_counter(sequence);
+    const Id value = found.is_called ? found.last_value : just_below(found.last_value);
+    const std::span<Holder> holders = list_holders(sequence);
+    const Xid xmax = first_unended_xid();
+
+    Observations known;
+    inspect_state(key, [&](SharedState& state) {
+        // Another reader's later observation may have holders that began after our list was made.
+        if (state.observations.changes == changes) {
+            observe(state.observations, value, holders, xmax);
+        }
+        known = state.observations;
+    });
+
+    const Unseen unseen(snapshot);
+    for (const Observations::Confirmed& one :
+         std::span(known.confirmed).first(known.confirmed_count)) {
+        if (one.value <= value && unseen.has_none_below(one.xmax)) {
+            // nextval() does not flush its record, so a crash could give these values out again.
+            if (found.is_logged()) {
+                await_durable(found.lsn);
+            }
+            return one.value;
+        }
+    }
+    return just_below(sequence_options(sequence).seqmin);
+}
+
+}  // namespace idgen
