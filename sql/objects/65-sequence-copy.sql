@@ -2,8 +2,8 @@
 --
 -- Putting a copy in the place of a column's sequence, for convert_column
 --
--- DROP IDENTITY takes the sequence with it. And a connection remembers a sequence's currval() by its
--- OID, so only a new one makes that fail once the sequence no longer fills the column.
+-- DROP IDENTITY takes the sequence with it. And a connection remembers a sequence's currval() by
+-- its OID, so only a new one makes that fail once the sequence no longer fills the column.
 --
 
 CREATE OR REPLACE FUNCTION idgen_internal.sequence_clauses(options pg_sequence) RETURNS text

@@ -124,7 +124,8 @@ def test_a_skip_leaves_room_in_the_narrowest_column_or_code(new_server):
 @pytest.mark.parametrize("cure", ["set", "accept"])
 def test_a_node_number_that_a_dump_has_lost(server, new_server, cure):
     original = new_server({"idgen.node_id": 7})
-    original.execute("SELECT snowflake_nextval(); SET idgen.node_id = 9; SELECT snowflake_nextval()")
+    original.execute("SELECT snowflake_nextval()")
+    original.execute("SET idgen.node_id = 9; SELECT snowflake_nextval()")
     server.psql(original.pg_dump())
     with raises_sqlstate("55000", "had node number 7"):
         server.execute("SELECT snowflake_nextval()")

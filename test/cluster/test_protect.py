@@ -17,7 +17,8 @@ FILL = """INSERT INTO a SELECT FROM generate_series(1, {0});
           INSERT INTO down SELECT FROM generate_series(1, {0});
           SELECT count(next()) FROM generate_series(1, {0})"""
 POSITIONS = """SELECT abs(last_value) FROM pg_sequences
-               WHERE sequencename IN ('a_id_seq', 'b_id_seq', 'down_id_seq', 's') ORDER BY sequencename"""
+               WHERE sequencename IN ('a_id_seq', 'b_id_seq', 'down_id_seq', 's')
+               ORDER BY sequencename"""
 
 
 @pytest.fixture
@@ -70,7 +71,8 @@ def test_the_first_draw_of_a_connection_that_was_open_on_the_standby(primary, wa
 
 
 def test_what_skips_nothing(primary):
-    primary.execute("""CREATE SEQUENCE cycles CYCLE; CREATE SEQUENCE member; CREATE SEQUENCE tiny AS int2;
+    primary.execute("""CREATE SEQUENCE cycles CYCLE; CREATE SEQUENCE member;
+                       CREATE SEQUENCE tiny AS int2;
                        ALTER EXTENSION plpgsql ADD SEQUENCE member""")
     primary.restart()
     assert primary.value("SELECT next()") == 2
@@ -83,8 +85,10 @@ def test_what_skips_nothing(primary):
     standby.execute("CREATE TABLE later (id serial)")
     standby.execute("BEGIN; DROP TABLE a; TRUNCATE b RESTART IDENTITY; ROLLBACK")
     assert standby.value("INSERT INTO later DEFAULT VALUES RETURNING id") == 1
-    assert standby.rows("SELECT nextval('cycles'), nextval('member'), nextval('tiny')") == [(1, 1, 329)]
-    assert 100000 < WAYS["serial"](standby) < 101000 and 100000 < WAYS["identity"](standby) < 101000
+    drawn = standby.rows("SELECT nextval('cycles'), nextval('member'), nextval('tiny')")
+    assert drawn == [(1, 1, 329)]
+    assert 100000 < WAYS["serial"](standby) < 101000
+    assert 100000 < WAYS["identity"](standby) < 101000
     standby.execute("TRUNCATE b RESTART IDENTITY; DROP TABLE later")
     assert standby.value("INSERT INTO b DEFAULT VALUES RETURNING id") == 1
     assert standby.pg_dump("--schema-only").splitlines()[6:-3] == schema.splitlines()[6:-3]
@@ -138,7 +142,8 @@ def test_administration_and_a_logical_cutover(primary, new_server):
     target = new_server(PRELOAD)
     target.execute(f"{TABLES}; SELECT idgen.protect_sequences()")
     target.execute("""INSERT INTO a VALUES (70); INSERT INTO b OVERRIDING SYSTEM VALUE VALUES (80);
-                      INSERT INTO down OVERRIDING SYSTEM VALUE VALUES (-91); SELECT idgen.resync()""")
+                      INSERT INTO down OVERRIDING SYSTEM VALUE VALUES (-91);
+                      SELECT idgen.resync()""")
     assert target.column(POSITIONS) == [70, 80, 91, None]
     lost = lose_draws(primary)
     positions = primary.value("SELECT idgen.export_positions()::text")

@@ -54,7 +54,8 @@ def test_a_prepared_transaction_and_a_crash(new_server):
         server.restart("immediate")
     server.execute("COMMIT PREPARED 'p'")
     with without_wal_writer(server):
-        server.execute("BEGIN; SELECT nextval('events_id_seq') FROM generate_series(1, 99); ROLLBACK")
+        server.execute("""BEGIN; SELECT nextval('events_id_seq') FROM generate_series(1, 99);
+                          ROLLBACK""")
         bound = server.value(BOUND)
         server.kill()
     assert server.start().value(INSERT) > bound > 100

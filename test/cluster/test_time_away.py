@@ -12,7 +12,8 @@ from harness.system import run, server_user
 from lost_wal import cut_off, problems
 from torture import steady
 
-CREATE = """SELECT segment_create('tag', max_step => 1000), segment_set('tag', 'failover_gap', '10');
+CREATE = """SELECT segment_create('tag', max_step => 1000),
+                   segment_set('tag', 'failover_gap', '10');
             CREATE SEQUENCE s"""
 DRAW = "SELECT segment_next('tag'), segment_nextval('s') FROM generate_series(1, %s)"
 DAY = 86400

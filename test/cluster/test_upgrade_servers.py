@@ -1,4 +1,4 @@
-"""Each earlier release and today's release at the same time: on one server, and on two that talk."""
+"""Each earlier release and today's release at once: on one server, and on two that talk."""
 
 import pytest
 

@@ -1,7 +1,7 @@
 """A server under days of steady load, which loses some of those days.
 
-The other faults' clients come in bursts, which no skip for the time away could cover. So this server
-has only the one client, and its clock moves by hours.
+The other faults' clients come in bursts, which no skip for the time away could cover. So this
+server has only the one client, and its clock moves by hours.
 """
 
 import shutil
