@@ -64,7 +64,7 @@ COMMENT ON FUNCTION idgen_internal.plan_sequence_copy IS
     'statements that replace a column''s sequence, or its identity, by a copy of that sequence';
 
 -- The code of users' functions, triggers and defaults, without its comments.
-CREATE OR REPLACE FUNCTION idgen_internal.code_that_matches(pattern text)
+CREATE OR REPLACE FUNCTION idgen_internal.code_that_calls(pattern name)
     RETURNS TABLE (classid oid, objid oid, schema_id oid, relation oid, code text)
     LANGUAGE sql STABLE PARALLEL SAFE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
     WITH functions AS MATERIALIZED (
@@ -91,8 +91,8 @@ CREATE OR REPLACE FUNCTION idgen_internal.code_that_matches(pattern text)
                     AND adbin::text !~ '^({FUNCEXPR [^{]*)+{CONST :consttype 2205 [^{]*$'
                THEN pg_get_expr(adbin, adrelid) ~* pattern END
 $$;
-COMMENT ON FUNCTION idgen_internal.code_that_matches IS
-    'the functions, triggers and defaults whose code has this pattern';
+COMMENT ON FUNCTION idgen_internal.code_that_calls IS
+    'the functions, triggers and defaults with a call that matches this pattern';
 
 -- A body that is a string records no dependency, so it is read. What that misses is safe: currval()
 -- fails on the copy.
@@ -102,7 +102,7 @@ CREATE OR REPLACE FUNCTION idgen_internal.sequence_users(target pg_attribute, se
     WITH calls AS (
         SELECT c.*, m[1] IS NOT NULL AS names_table,
                translate(lower(m[2]), '"', '') AS name, lower(m[3]) AS column_name
-        FROM idgen_internal.code_that_matches('(curr|next)val\s*\(') c, regexp_matches(
+        FROM idgen_internal.code_that_calls('(curr|next)val\s*\(') c, regexp_matches(
             code, $r$(?:curr|next)val[\s(]+(?:pg_catalog\.)?(pg_get_serial_sequence[\s(]+)?$r$
                   || $r$(?:'+([^']+)'+(?:[^,()]*,\s*'+([^']+))?|tg_table_name)$r$, 'gi') m),
     users (classid, objid) AS (

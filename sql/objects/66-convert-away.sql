@@ -9,7 +9,7 @@ CREATE OR REPLACE FUNCTION idgen_internal.warn_of_conversion(target pg_attribute
 DECLARE
     callers text := (
         SELECT string_agg(name, E'\n' ORDER BY name COLLATE "C")
-        FROM idgen_internal.code_that_matches('\mlastval\s*\('),
+        FROM idgen_internal.code_that_calls('\mlastval\s*\('),
              pg_describe_object(classid, objid, 0) name
         WHERE kind <> 'sequence');
 BEGIN

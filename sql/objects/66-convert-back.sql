@@ -126,7 +126,8 @@ DECLARE
     alter_column text := format('ALTER TABLE %s ALTER COLUMN %I', target.attrelid::regclass,
                                 target.attname);
     sharers text := (
-        SELECT string_agg(format('%s.%I', f.relation, f.column_name), ', ' ORDER BY f.relation)
+        SELECT string_agg(format('%s.%I', f.relation, f.column_name), ', '
+                          ORDER BY f.relation, f.column_name)
         FROM idgen_internal.filled_columns f
         WHERE (f.kind, f.name) = (filler.kind, filler.name) AND NOT (
             f.column_name = target.attname AND f.relation::oid IN (

@@ -83,7 +83,8 @@ BEGIN ATOMIC
            'For a number per tenant or per day, use one series in place of many tags. '
            'Or raise max_locks_per_transaction.'
     FROM (SELECT count(*) FROM pg_catalog.pg_class
-          WHERE relnamespace = 'idgen'::regnamespace AND relkind = 'S') counted(generators),
+          WHERE relnamespace = 'idgen'::regnamespace AND relkind = 'S'
+            AND relname <> 'origin') counted(generators),
          (SELECT current_setting('max_locks_per_transaction')::bigint
                  * (current_setting('max_connections')::int
                     + current_setting('max_prepared_transactions')::int)) room(locks)

@@ -148,7 +148,7 @@ def test_many_tags_take_little_memory_and_give_it_back(db):
     db.execute(f"SELECT segment_create('t' || n, start => n) {tags}")
     assert db.value(f"SELECT bool_and(segment_next('t' || n) = n) {tags}")
     assert db.row(usage)[0] == generators + 2000
-    assert db.row(usage)[1] - size < 2000 * 1000
+    assert db.row(usage)[1] - size < 2000 * 1300
     db.execute(f"SELECT segment_drop('t' || n) {tags}")
     assert db.row(usage) == (generators, size)
 

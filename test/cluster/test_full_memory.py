@@ -14,8 +14,13 @@ SETTINGS = {
     "autovacuum": "off",
     "fsync": "off",
 }
-# Gives the tag its shared state, and has nothing to write.
-TOUCH = "SELECT segment_advance(%s, 0)"
+
+
+def touch(server, session, number):
+    """Gives the tag its shared state. Its record must go near the start of a WAL file."""
+    if number % 100 == 0:
+        server.execute("SELECT pg_switch_wal(); SELECT pg_logical_emit_message(true, 'start', '')")
+    session.value("SELECT segment_advance(%s, 0)", f"t{number}")
 
 
 def limit_files(session, size):
@@ -41,7 +46,7 @@ def test_full_shared_memory(server):
     limit_files(session, 500_000)
     with raises_sqlstate("53200", "shared memory") as error:
         for fitted in range(TAGS):
-            session.value(TOUCH, f"t{fitted}")
+            touch(server, session, fitted)
     assert "Drop unused generators" in error.hint
     with raises_sqlstate("53200", "pg_idgen"):
         session.value("SELECT segment_next(%s)", f"t{fitted}")
@@ -58,10 +63,10 @@ def test_full_shared_memory(server):
 
     # A drop makes room.
     server.execute("SELECT segment_drop('t1')")
-    session.value(TOUCH, f"t{fitted}")
+    touch(server, session, fitted)
     assert set((server.data / "pg_dynshmem").iterdir()) == segments
     with raises_sqlstate("53200"):
-        session.value(TOUCH, f"t{fitted + 1}")
+        touch(server, session, fitted + 1)
 
     limit_files(session, "unlimited")
     assert session.value("SELECT segment_next(%s)", f"t{fitted + 1}") == 1
@@ -80,7 +85,7 @@ def test_no_room_for_a_request_to_a_source(server):
         limit_files(session, 500_000)
         with raises_sqlstate("53200"):
             for number in range(TAGS):
-                session.value(TOUCH, f"t{number}")
+                touch(server, session, number)
 
         # The error is raised under the lock that its clean-up needs.
         for call in ("idgen.source_init('remote')", "segment_next('remote')"):

@@ -141,7 +141,7 @@ def test_ten_thousand_tags_fit_the_default_lock_table(new_server):
     moved = """SELECT DISTINCT s.max_id - l.max_id
                FROM idgen.segment_status s JOIN leaf l USING (biz_tag)"""
     assert db.column(moved) == [1099]
-    assert db.column("SELECT problem FROM idgen.health") == [
+    assert db.column("SELECT problem FROM idgen.health WHERE object !~ 'fsync'") == [
         "it has 10001 generators, and pg_dump can fail beyond 6400"
     ]
 

@@ -46,7 +46,7 @@ def copy_into(session, table):
 
 WAYS = {
     "serial": lambda db: db.value("INSERT INTO a DEFAULT VALUES RETURNING id"),
-    "identity": lambda db: db.value("INSERT INTO b VALUES (DEFAULT), (DEFAULT) RETURNING id"),
+    "identity": lambda db: db.column("INSERT INTO b VALUES (DEFAULT), (DEFAULT) RETURNING id")[0],
     "with": lambda db: db.value("WITH u AS (UPDATE b SET id = DEFAULT RETURNING id) TABLE u"),
     "prepared": lambda db: db.value("EXECUTE draw"),
     "plpgsql": lambda db: db.value("SELECT next()"),

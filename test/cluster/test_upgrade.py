@@ -18,7 +18,7 @@ UPDATE = """DO $$ DECLARE name text; BEGIN
         EXECUTE 'ALTER EXTENSION ' || name || ' UPDATE';
     END LOOP; END $$"""
 VERSION = "SELECT extversion FROM pg_extension WHERE extname = 'pg_idgen'"
-HEALTH = "SELECT severity, object FROM idgen.health ORDER BY 1, 2"
+HEALTH = "SELECT severity, object FROM idgen.health WHERE object !~ 'fsync' ORDER BY 1, 2"
 SECRET = "SELECT idgen.key_export('k')"
 QUICK = {"fsync": "off"}  # nothing here crashes, and each test copies a database
 OWN_SCHEMA = '"Our IDs"'
@@ -93,8 +93,9 @@ class Site:
         if is_restored:
             assert ("warning", f"database {db.info.dbname}") in db.rows(HEALTH)
             db.execute("SELECT idgen.acknowledge()")
-        elif db.value("SELECT count(*) FROM idgen.health WHERE problem ~ 'from a template'"):
-            # These databases are copies, which the stamps of 1.1 and later can tell.
+        elif db.value("SELECT count(*) FROM idgen.health WHERE problem ~ 'a template|1% of'"):
+            # These databases are copies, which the stamps of 1.1 and later can tell. And after
+            # pg_upgrade, the tag with a low max_value has no room for its gap.
             db.execute("SELECT idgen.acknowledge()")
         assert db.rows(HEALTH) == self.health
         self.assert_draws(db)
@@ -235,7 +236,7 @@ def test_a_dump_with_grants_on_internals_restores_under_1_0_and_then_updates(sit
     site.server.psql(dump, "-d", target.info.dbname)
     target.execute(UPDATE)
     site.assert_kept(target)
-    site.assert_works(target, is_restored=True)
+    site.assert_works(target)
 
 
 @only_1_0

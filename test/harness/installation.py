@@ -101,6 +101,7 @@ def _bindir_of_server(pg_config: str) -> Path | None:
 def _from_conda_forge(major: int, suffix: str) -> Installation:
     name = f"{major}-conda{suffix}"
     compiler = "linux-aarch64" if os.uname().machine == "aarch64" else "linux-64"
+    # The server's headers include xlocale.h, which later C libraries lack.
     packages = [f"postgresql={major}", f"gxx_{compiler}", f"sysroot_{compiler}=2.17"]
     packages += ["libhiredis", "libcurl"]  # conda-forge has no ZooKeeper client
     prefix = conda.environment(name, f"PostgreSQL {major}", packages)

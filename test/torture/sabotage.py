@@ -4,6 +4,7 @@ from harness import Installation, install
 
 DECISION = "src/core/history/decision.cpp"
 DURABILITY = "src/generator/counter/durability.cpp"
+STANDBYS = "src/generator/history/standbys.cpp"
 
 
 def without_flush() -> Installation:
@@ -12,7 +13,8 @@ def without_flush() -> Installation:
 
 def without_standby_wait() -> Installation:
     edit = (DURABILITY, "if (!SyncRepRequested()) {", "if (true) {")
-    return install(variant="no-standby-wait", edits=(edit,))
+    no_patience = (STANDBYS, "kDefaultWait, 0,", "0 * kDefaultWait, 0,")
+    return install(variant="no-standby-wait", edits=(edit, no_patience))
 
 
 def without_skip() -> Installation:

@@ -28,6 +28,7 @@ def lose_days(
     snapshot = server.snapshot()
     for _ in range(times):
         server.start()
+        draw(1)  # a steady load makes its skip now, and not when the next step's IDs come at once
         run_days(server, draw, days)
         server.crash()
         server.roll_back(snapshot, in_place)

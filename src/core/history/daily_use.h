@@ -21,7 +21,7 @@ struct DailyUse {
     void add(std::int64_t drawn, Micros now) {
         today += std::min(drawn, INT64_MAX - today);
         const std::int64_t present = now / kDay;
-        const std::int64_t passed = std::min<std::int64_t>(present - day, before.size() + 1);
+        const std::int64_t passed = std::min<std::int64_t>(present - day, std::ssize(before) + 1);
         for (std::int64_t i = 0; i < passed; ++i) {
             std::copy_backward(before.begin(), before.end() - 1, before.end());
             before[0] = today;

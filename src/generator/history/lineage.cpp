@@ -1,8 +1,8 @@
 #include "generator/history/lineage.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 
+#include "generator/history/directory.h"
 #include "server/clock.h"
 #include "server/shared_memory.h"
 #include "server/text.h"
@@ -66,24 +66,6 @@ void read_timeline_history(History& history) {
     MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
     history.timelines = readTimeLineHistory(history.server.timeline);
     MemoryContextSwitchTo(caller);
-}
-
-// initdb writes PG_VERSION, and nothing ever changes it. Its inode number alone will not do, since
-// a copy that replaces the original often gets the same one. Nor will its ctime, which a recursive
-// chown at each mount changes. Without a birth time, the file system cannot tell.
-std::uint64_t identify_directory() {
-#ifdef STATX_BTIME
-    struct statx file {};
-    constexpr unsigned kWanted = STATX_INO | STATX_BTIME;
-    if (statx(AT_FDCWD, "PG_VERSION", 0, kWanted, &file) == 0 &&
-        (file.stx_mask & kWanted) == kWanted) {
-        const std::array<std::uint64_t, 3> parts = {
-            file.stx_ino, static_cast<std::uint64_t>(file.stx_btime.tv_sec),
-            file.stx_btime.tv_nsec};
-        return hash_text({reinterpret_cast<const char*>(parts.data()), sizeof(parts)}) | 1U;
-    }
-#endif
-    return 0;
 }
 
 const History& history() {
