@@ -19,24 +19,32 @@ bool is_preloaded = false;
 
 // What this process knows. While the origin's page has not changed, no sweep has become due.
 bool lacks_origin = false;
+std::uint64_t invalidations = 0;
 CounterWatch origin_without_news;
+
+void forget_lack_of_origin(Datum /*argument*/, int /*cache*/, uint32 /*hash*/) {
+    lacks_origin = false;
+    ++invalidations;
+}
 
 pg_noinline bool look_at_origin() {
     static bool is_watching = false;
     // Nobody can draw in these, and pg_upgrade's own statements are no news.
-    if (XactReadOnly || IsInParallelMode() || IsBinaryUpgrade || creating_extension ||
-        !OidIsValid(MyDatabaseId) || !IsTransactionState() || RecoveryInProgress()) {
+    if (XactReadOnly || IsInParallelMode() || IsBinaryUpgrade || !OidIsValid(MyDatabaseId) ||
+        !IsTransactionState() || RecoveryInProgress()) {
+        return false;
+    }
+    // Our own scripts may have made only half of the origin.
+    if (creating_extension && CurrentExtensionObject == get_extension_oid("pg_idgen", true)) {
         return false;
     }
     if (!std::exchange(is_watching, true)) {
-        CacheRegisterSyscacheCallback(
-            RELNAMENSP, [](Datum, int, uint32) { lacks_origin = false; }, 0);
+        CacheRegisterSyscacheCallback(RELNAMENSP, forget_lack_of_origin, 0);
     }
-    lacks_origin = true;  // first, so that an invalidation during the look-up counts
-    if (!OidIsValid(find_origin())) {
+    if (const std::uint64_t before = invalidations; !OidIsValid(find_origin())) {
+        lacks_origin = invalidations == before;
         return false;
     }
-    lacks_origin = false;
     const Origin origin = read_origin();
     origin_without_news = origin.needs_sweep() ? CounterWatch() : origin.seen;
     return origin.needs_sweep();
@@ -77,18 +85,44 @@ bool fills_identity(const CopyStmt* copy) {
     return fills;
 }
 
+bool sets_unlogged(const AlterTableStmt* alter) {
+    for (int i = 0; i < list_length(alter->cmds); ++i) {
+        if (list_nth_node(AlterTableCmd, alter->cmds, i)->subtype == AT_SetUnLogged) {
+            return true;
+        }
+    }
+    return false;
+}
+
 // A sequence that is altered or restarted has a new file, and a rollback would bring the old one
-// back without its skip. Sweeping first also lets a restart give the first value.
+// back without its skip. Sweeping first also lets a restart give the first value. A sweep passes
+// over a sequence that is unlogged for the moment, and one in mid-drop would hold up all others.
 bool needs_sweep_before(const Node* command) {
-    return IsA(command, AlterSeqStmt) ||
-           (IsA(command, TruncateStmt) &&
-            reinterpret_cast<const TruncateStmt*>(command)->restart_seqs) ||
-           (IsA(command, CopyStmt) && fills_identity(reinterpret_cast<const CopyStmt*>(command)));
+    switch (nodeTag(command)) {
+        case T_AlterSeqStmt:
+            return is_sweep_due();
+        case T_AlterTableStmt:
+            return sets_unlogged(reinterpret_cast<const AlterTableStmt*>(command)) &&
+                   is_sweep_due();
+        case T_DropStmt: {
+            const ObjectType type = reinterpret_cast<const DropStmt*>(command)->removeType;
+            return (type == OBJECT_TABLE || type == OBJECT_SEQUENCE) && is_sweep_due();
+        }
+        case T_TruncateStmt:
+            return reinterpret_cast<const TruncateStmt*>(command)->restart_seqs && is_sweep_due();
+        case T_CopyStmt:
+            return is_sweep_due() && fills_identity(reinterpret_cast<const CopyStmt*>(command));
+        default:
+            return false;
+    }
 }
 
 void start_executor(QueryDesc* query, int flags) {
     const PlannedStmt* plan = query->plannedstmt;
-    if (plan->resultRelations != NIL && is_sweep_due() && draws_from_identity(plan)) {
+    // A plan of Citus names no result relation, and keeps its expressions to itself.
+    const bool writes = plan->commandType != CMD_SELECT || plan->resultRelations != NIL;
+    if (writes && is_sweep_due() &&
+        (IsA(plan->planTree, CustomScan) || draws_from_identity(plan))) {
         sweep_sequences();
     }
     (next_executor_start != nullptr ? next_executor_start : standard_ExecutorStart)(query, flags);
@@ -98,9 +132,7 @@ void process_utility(PlannedStmt* statement, const char* text, bool is_read_only
                      ProcessUtilityContext context, ParamListInfo parameters,
                      QueryEnvironment* environment, DestReceiver* destination,
                      QueryCompletion* completion) {
-    const Node* command = statement->utilityStmt;
-    if ((IsA(command, AlterSeqStmt) || IsA(command, TruncateStmt) || IsA(command, CopyStmt)) &&
-        is_sweep_due() && needs_sweep_before(command)) {
+    if (needs_sweep_before(statement->utilityStmt)) {
         sweep_sequences();
     }
     (next_process_utility != nullptr ? next_process_utility : standard_ProcessUtility)(

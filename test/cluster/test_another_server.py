@@ -58,7 +58,8 @@ def test_a_failover_and_then_pg_upgrade(original, new_server, mode):
     # Wherever pg_upgrade's own records lie in the WAL.
     new.execute("SELECT pg_switch_wal(); SELECT setval('s', last_value) FROM s")
     assert are_above(draw_all(new), lost)
-    assert problems(new) == []
+    # --swap keeps the records, and all test servers have one system identifier, as copies have.
+    assert [problem for problem in problems(new) if "copy of its files" not in problem] == []
 
 
 @pytest.mark.parametrize("options", [[], ["--data-only"]], ids=["whole", "over migrations"])

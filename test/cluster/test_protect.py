@@ -55,6 +55,19 @@ WAYS = {
 }
 
 
+@pytest.mark.parametrize("first", [
+    "BEGIN; ALTER TABLE a SET UNLOGGED; INSERT INTO a DEFAULT VALUES; ROLLBACK",
+    "BEGIN; DROP TABLE a; INSERT INTO b DEFAULT VALUES; ROLLBACK",
+])
+def test_a_sequence_that_is_hidden_for_a_while_skips_too(primary, first):
+    standby = primary.standby()
+    cut_off(primary, standby)
+    lost = lose_draws(primary)
+    standby.promote()
+    standby.execute(first)
+    assert all(have_passed(standby, lost))
+
+
 @pytest.mark.parametrize("way", WAYS)
 def test_the_first_draw_of_a_connection_that_was_open_on_the_standby(primary, way):
     standby = primary.standby()

@@ -2,6 +2,8 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from harness import manual, raises_sqlstate, wait_until
 from test_never_twice import QUIET, without_wal_writer
 
@@ -104,3 +106,21 @@ def test_a_transaction_that_is_in_a_snapshot_twice(new_server):
             assert reader.rows("FETCH ALL FROM c") == []
         finally:
             server.execute("SELECT pg_cancel_backend(%s)", pid)
+
+
+def test_an_unlogged_sequence_is_refused(db):
+    if db.info.server_version < 150000:
+        pytest.skip("needs PostgreSQL 15")
+    db.execute("CREATE UNLOGGED SEQUENCE forgetful")
+    with raises_sqlstate("55000", "settled"):
+        db.execute("SELECT sequence_settled('forgetful')")
+
+
+def test_a_raised_minimum_is_no_bound_for_an_old_snapshot(server):
+    server.execute("CREATE SEQUENCE raised; CREATE TABLE t (id bigint DEFAULT nextval('raised'))")
+    with server.connect() as writer, server.connect() as reader:
+        writer.execute("BEGIN; INSERT INTO t DEFAULT VALUES")
+        server.execute("INSERT INTO t DEFAULT VALUES")
+        reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+        writer.execute("COMMIT; ALTER SEQUENCE raised MINVALUE 1000 START 1000 RESTART")
+        assert reader.value("SELECT sequence_settled('raised')") == 0

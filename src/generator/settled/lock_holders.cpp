@@ -123,7 +123,8 @@ Id find_sequence_bound(Oid sequence, Snapshot snapshot) {
             return one.value;
         }
     }
-    return just_below(sequence_options(sequence).seqmin);
+    // The minimum may have been raised past rows that this snapshot does not see.
+    return std::min<Id>(just_below(sequence_options(sequence).seqmin), 0);
 }
 
 }  // namespace idgen

@@ -41,9 +41,11 @@ pg_noinline void wait_until_safe(Sequence& sequence, Id value) {
 void require_order(const Definition& definition) {
     const Oid sequence = definition.object().relation;
     const FormData_pg_sequence options = sequence_options(sequence);
+    const bool is_unlogged = get_rel_persistence(sequence) == RELPERSISTENCE_UNLOGGED;
     const char* obstacle = options.seqcache > 1
                                ? "Its CACHE is above 1, so connections keep values for later."
-                           : options.seqcycle             ? "It cycles."
+                           : is_unlogged      ? "It is unlogged, so a crash starts it again."
+                           : options.seqcycle ? "It cycles."
                            : options.seqincrement < 0     ? "It descends."
                            : !is_users_sequence(sequence) ? "It is the counter of a generator."
                                                           : nullptr;
