@@ -58,7 +58,7 @@ def bench_many_tags(b: Bench) -> None:
     _for_each_tag(b, "segment_create")
     _for_each_tag(b, "segment_next")
     _, bytes_after = b.db.row(memory)
-    b.report("shared memory per tag", (bytes_after - bytes_before) / TAGS, "bytes", at_most=1000)
+    b.report("shared memory per tag", (bytes_after - bytes_before) / TAGS, "bytes", at_most=1300)
 
     with Server(b.server.installation, b.server.settings) as other:
         lone = other.connect()

@@ -62,6 +62,25 @@ def test_a_failover_and_then_pg_upgrade(original, new_server, mode):
     assert [problem for problem in problems(new) if "copy of its files" not in problem] == []
 
 
+@pytest.mark.parametrize("way", ["pg_upgrade", "dump", "copy"])
+def test_a_move_and_then_a_failover_that_loses_the_first_draws(original, new_server, way):
+    if way == "pg_upgrade":
+        moved = upgraded(new_server, original)
+    elif way == "dump":
+        moved = new_server(extension=False)
+        moved.psql(original.pg_dump())
+    else:
+        original.stop()
+        original.roll_back(original.snapshot(), in_place=False)
+        moved = original.start()
+        moved.execute("SELECT segment_create('other'), segment_next('other')")
+    standby = moved.standby()
+    cut_off(moved, standby)
+    lost = draw_all(moved, 100)
+    standby.promote()
+    assert are_above(draw_all(standby), lost)
+
+
 @pytest.mark.parametrize("options", [[], ["--data-only"]], ids=["whole", "over migrations"])
 def test_a_dump_in_the_same_server(original, options):
     dump = original.pg_dump(*options)

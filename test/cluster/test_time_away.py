@@ -168,3 +168,17 @@ def test_an_old_backup_of_pgbackrest(new_server):
     shop.draw(1)
     shop.assert_rising()
     assert problems(server) == []
+
+
+def test_a_burst_on_top_of_a_steady_load_waits_only_once(shop):
+    shop.run_days(8)
+    primary = shop.server
+    primary.configure({"wal_sender_timeout": 0})
+    standby = primary.standby(fake_clock=True)
+    shop.draw(1)
+    primary.wait_for_replay(standby)
+    standby.freeze()
+    # Each ID is within the skip after 3 s more, which must not begin the wait anew.
+    primary.execute("""SET statement_timeout = '2min';
+                       SELECT max(segment_next('tag')) FROM generate_series(1, 50000)""")
+    assert any("drawn further" in problem for problem in problems(primary))

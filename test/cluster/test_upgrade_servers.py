@@ -100,6 +100,21 @@ def test_the_update_itself_skips_nothing(released, installation, new_server):
     assert server.rows("TABLE idgen.health") == []
 
 
+def test_a_copy_from_between_the_update_and_the_next_draw(released, installation, new_server):
+    server = new_server(installation=released)
+    server.execute(lost_wal.CREATE)
+    lost_wal.draw(server)
+    server.stop()
+    server.installation = installation
+    server.start().execute(UPDATE)
+    server.stop()
+    snapshot = server.snapshot()
+    lost = lost_wal.draw(server.start(), 20000)
+    server.stop()
+    server.roll_back(snapshot, in_place=False)
+    assert lost_wal.are_above(lost_wal.draw(server.start()), lost)
+
+
 def test_the_standin_is_replaced_in_place_and_taken_over(released, server):
     old_file = released.directory("sharedir") / "extension/pg_idgen_standin.sql"
     # Where the release had none, this one's loads over itself.

@@ -78,7 +78,8 @@ Assessment assess(const Counter& found, StateKey key, const Origin& origin, Gap&
         // A new sequence, and one in a dump of a schema, are unused too. But an unused counter of
         // ours has had its stamp since its creation, unless a dump or pg_upgrade took that away.
         const bool counts = found.is_called || (origin.takeovers > 0 && (is_ours || found.stamp));
-        evidence.takeovers = std::max<std::uint32_t>(evidence.takeovers, counts ? 1 : 0);
+        evidence.takeovers =
+            std::max({evidence.takeovers, counts ? 1U : 0U, origin.takeovers_of(found)});
         if (!is_ours && origin.needs_sweep()) {
             evidence.takeovers = std::max({evidence.takeovers, origin.takeovers, 1U});
         }
@@ -89,7 +90,9 @@ Assessment assess(const Counter& found, StateKey key, const Origin& origin, Gap&
     if (found.stamp) {
         stamp.doubts |= doubt_about(stamp.server());
     } else {
-        evidence.takeovers = std::max(evidence.takeovers, takeovers_since(found.lsn));
+        // What took its stamp away is one takeover, and any that came later add to it.
+        const std::uint32_t unstamping = is_ours && found.is_called ? 1 : 0;
+        evidence.takeovers = std::max(evidence.takeovers, unstamping + takeovers_since(found.lsn));
     }
     evidence.server = present_server();
     evidence.server_start = server_start();
@@ -117,6 +120,7 @@ Assessment assess(const Counter& found, StateKey key, const Origin& origin, Gap&
     stamp.doubts |= decision.is_shortened ? Stamp::kShortened : 0;
     stamp.doubts = gap.is_needed() ? stamp.doubts : 0;
     stamp.era = origin.era;
+    stamp.copies = origin.copies;
     stamp.server_start = evidence.server_start;
     return {unskipped, is_skip ? decision.value : unskipped, present_stamp(key, stamp),
             decision.takeovers > 0 && !decision.is_owed};

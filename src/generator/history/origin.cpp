@@ -20,6 +20,7 @@ Origin decode(const Counter& counter) {
     origin.node = counter.last_value / 2;
     if (counter.stamp) {
         origin.era = counter.stamp->era;
+        origin.copies = counter.stamp->copies;
         origin.last_sequence = counter.stamp->last_sequence;
         origin.takeovers = counter.stamp->skips_owed;
         origin.is_from_dump = counter.stamp->doubts != 0;
@@ -35,6 +36,7 @@ void encode(const Origin& origin, Stamp stamp, Counter& counter) {
     counter.log_count = kNotSet;
     counter.keeps_log_count = true;
     stamp.era = origin.era;
+    stamp.copies = origin.copies;
     stamp.last_sequence = origin.last_sequence;
     stamp.skips_owed = origin.takeovers;
     stamp.doubts = origin.is_from_dump ? Stamp::kSetByAnother : 0;
@@ -71,6 +73,7 @@ Origin origin_before_update() {
     Origin origin;
     if (!stamp || stamp->was_unstamped != 0) {
         origin.last_sequence = find_last_sequence();
+        origin.copies = 1;
     }
     return origin;
 }
@@ -90,6 +93,8 @@ Origin interpret(const Counter& found) {
         origin.is_from_dump = found.stamp && found.log_count != kNotSet;
         origin.takeovers = takeovers + (is_owed ? origin.takeovers : 0);
         origin.is_swept = false;
+        const bool is_copy = !found.stamp || (takeovers > 0 && takeovers_since(found.lsn) == 0);
+        origin.copies += is_copy || origin.is_from_dump ? 1 : 0;
     }
     return origin;
 }
@@ -127,9 +132,15 @@ Origin update_origin(Change change) {
 
 }  // namespace
 
-// A stamp with no era is from before the update, which itself makes nothing skip.
+// A stamp with no era is from before the update, which begins the first and makes nothing skip.
 bool Origin::is_due(Oid sequence, const std::optional<Stamp>& stamp) const {
-    return stamp ? stamp->era != 0 && era != 0 && stamp->era != era : sequence <= last_sequence;
+    return stamp ? era != 0 && std::max(stamp->era, kFirstEra) != era : sequence <= last_sequence;
+}
+
+std::uint32_t Origin::takeovers_of(const Counter& found) const {
+    const int missed = found.stamp ? static_cast<std::int16_t>(copies - found.stamp->copies)
+                                   : std::min<int>(copies, 1);
+    return found.is_called ? std::max(missed, 0) + takeovers_since(found.lsn) : 0;
 }
 
 Oid find_origin() {

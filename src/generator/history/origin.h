@@ -21,6 +21,9 @@ struct Origin {
     // Sequences with higher OIDs were created in this era.
     Oid last_sequence = InvalidOid;
     std::uint32_t takeovers = 0;  // that began it
+    // How many eras so far began with no new timeline or base backup: with a dump, pg_upgrade, or a
+    // copy of the files. It may wrap around.
+    std::uint16_t copies = 0;
     bool is_from_dump = false;
     bool is_swept = true;  // every protected sequence has skipped in this era
 
@@ -33,6 +36,9 @@ struct Origin {
 
     // Was the sequence there before this era, and has it not skipped in it?
     [[nodiscard]] bool is_due(Oid sequence, const std::optional<Stamp>& stamp) const;
+
+    // For a counter that is due. Each of those servers may have made its own skip, and drawn.
+    [[nodiscard]] std::uint32_t takeovers_of(const Counter& found) const;
 };
 
 // The sequence, or InvalidOid before the extension is updated.

@@ -51,7 +51,7 @@ PlainSequence describe_plain(const FormData_pg_sequence& options) {
 
 std::uint32_t takeovers_due(const Origin& origin, Oid sequence, const Counter& found) {
     const bool is_due = origin.needs_sweep() && origin.is_due(sequence, found.stamp);
-    return is_due ? std::max(origin.takeovers, 1U) : 0;
+    return is_due ? std::max({origin.takeovers, origin.takeovers_of(found), 1U}) : 0;
 }
 
 // Where a sequence that descends or is negative belongs.
@@ -109,6 +109,7 @@ void sweep_one(const Origin& origin, const FormData_pg_sequence& options, const 
     }
     Stamp stamp = present_stamp(key, Stamp{});
     stamp.era = origin.era;
+    stamp.copies = origin.copies;
     stamp.is_only_protected = 1;
     const Id position = plain_position(origin, options, found);
     move_sequence(options, found,

@@ -32,6 +32,7 @@ void note_found(Generator& generator, const Counter& found, const Stamp& next) {
         count_takeovers(stamp.server(), next.server()) == 0) {
         Record earlier = record;
         earlier.limit = stamp.earlier_limit;
+        earlier.daily_use = 0;  // it may have been lower then
         note_record(generator, stamp.earlier_lsn, found.value(), earlier, confirmed);
     }
     note_record(generator, found.lsn, found.value(), record, confirmed);

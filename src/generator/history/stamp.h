@@ -39,8 +39,8 @@ struct Stamp {
     std::uint32_t skips_owed = 0;  // that were due while skipping was turned off
     std::uint8_t doubts = 0;
     std::uint8_t is_only_protected = 0;  // segment_nextval has not drawn from this sequence
-    std::array<std::uint8_t, 2> unused{};
-    std::uint64_t was_unstamped = 0;  // not 0 if we found the counter without a stamp
+    std::uint16_t copies = 0;            // the origin's count, as of `era`
+    std::uint64_t was_unstamped = 0;     // not 0 if we found the counter without a stamp
 
     // 1.1 wrote none of the rest, which then reads as 0.
     std::uint64_t system = 0;

@@ -46,7 +46,9 @@ void record_gap(Oid counter, Gap gap) {
 
 void give_first_stamp(Oid counter, const Gap& gap) {
     Stamp stamp = present_stamp(state_key(counter), Stamp{});
-    stamp.era = notice_origin().era;
+    const Origin origin = notice_origin();
+    stamp.era = origin.era;
+    stamp.copies = origin.copies;
     update_counter(counter, [&](Counter& found) {
         if (found.stamp) {
             return false;

@@ -15,6 +15,7 @@ int max_standby_wait = 0;  // in milliseconds
 struct Patience {
     pid_t sender = 0;
     Lsn awaited = 0;   // the record that the standby lacks, or 0
+    Lsn flushed = 0;   // by the standby, when the wait began
     Micros since = 0;  // on the monotonic clock
     bool is_exhausted = false;
 };
@@ -38,9 +39,11 @@ bool is_worth_waiting(const Standby& standby, Lsn needed, bool has_waited) {
     const Micros now = monotonic_clock();
     LWLockAcquire(&table.lock, LW_EXCLUSIVE);
     Patience& patience = table.of(standby.index);
-    const bool has_paid_off = needed == 0 && has_waited && !patience.is_exhausted;
+    // Time alone also ends a wait, since the skip grows with it. That says nothing of the standby.
+    const bool has_paid_off =
+        needed == 0 && has_waited && !patience.is_exhausted && standby.flushed > patience.flushed;
     if (patience.sender != standby.pid || standby.flushed >= patience.awaited || has_paid_off) {
-        patience = {standby.pid, needed, now};
+        patience = {standby.pid, needed, standby.flushed, now};
     }
     if (needed != 0 && now - patience.since >= max_standby_wait * kMillisecond) {
         patience.is_exhausted = true;
@@ -134,6 +137,10 @@ Id await_slots(Generator& generator, Id id) {
         const Id limit = with_lock(state, [&] { return state.limits.at(seen_confirmed).limit; });
         if (id <= limit) {
             return limit;
+        }
+        // No later record is coming. A setval() back has left this value above the limit.
+        if (seen_confirmed >= with_lock(state, [&] { return state.supply.reserved_lsn; })) {
+            break;
         }
         if (const Lsn confirmed = confirmed_position(); confirmed > seen_confirmed) {
             seen_confirmed = confirmed;
