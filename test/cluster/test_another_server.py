@@ -62,6 +62,27 @@ def test_a_failover_and_then_pg_upgrade(original, new_server, mode):
     assert [problem for problem in problems(new) if "copy of its files" not in problem] == []
 
 
+@pytest.mark.timeout(900)
+def test_a_failover_and_then_pg_upgrade_of_sequences_that_fill_wal_segments(new_server):
+    settings = {"fsync": "off", "max_locks_per_transaction": 1000}
+    old, new = new_server(settings), new_server(settings, extension=False)
+    for server in (old, new):
+        server.stop()
+        server.run("pg_resetwal", "--wal-segsize=1", server.data, as_server_user=True)
+    old.start().execute("""DO $$ BEGIN FOR n IN 1..11000 LOOP
+                               EXECUTE 'CREATE SEQUENCE s' || n; END LOOP; END $$""")
+    draws = """SELECT min(id), max(id) FROM generate_series(1, 11000) n,
+                                            segment_nextval(('s' || n)::regclass) id"""
+    assert old.rows(draws) == [(1, 1)]
+    standby = old.standby()
+    cut_off(old, standby)
+    assert old.rows(draws) == [(2, 2)]
+    standby.promote()
+    standby.stop()
+    new.upgrade_from(standby, "--link")
+    assert new.start().rows(draws)[0][0] > 100000
+
+
 @pytest.mark.parametrize("way", ["pg_upgrade", "dump", "copy"])
 def test_a_move_and_then_a_failover_that_loses_the_first_draws(original, new_server, way):
     if way == "pg_upgrade":
