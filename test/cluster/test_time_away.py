@@ -142,7 +142,7 @@ def test_a_steady_load_never_waits_for_a_standby_that_lags(shop):
 @pytest.mark.debian
 def test_an_old_backup_of_pgbackrest(new_server):
     repository = harness.scratch_directory()
-    options = [f"--{name}-path={repository}" for name in ("repo1", "lock", "log")]
+    options = [f"--{name}-path={repository}" for name in ("repo1", "lock", "log", "spool")]
     options += ["--stanza=main", "--config=/dev/null"]
     archiving = {"archive_mode": "on",
                  "archive_command": f"pgbackrest {' '.join(options)} archive-push $PWD/%p"}

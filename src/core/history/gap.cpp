@@ -57,6 +57,9 @@ bool Gap::is_cut(Id counter) const {
 }
 
 std::int64_t Gap::room(Id counter, Id from, Micros now) const {
+    if (!is_needed()) {
+        return 0;
+    }
     if (unit_ == Unit::kIds) {
         const std::int64_t taken = size_ ? 0 : steps_between(counter, from, stride());
         return std::clamp<std::int64_t>(share_of_rest(counter) - taken, 0,
