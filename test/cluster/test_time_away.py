@@ -142,7 +142,7 @@ def test_a_steady_load_never_waits_for_a_standby_that_lags(shop):
 @pytest.mark.debian
 def test_an_old_backup_of_pgbackrest(new_server):
     repository = harness.scratch_directory()
-    options = [f"--{name}-path={repository}" for name in ("repo1", "lock", "log", "spool")]
+    options = [f"--{name}-path={repository}" for name in ("repo1", "lock", "log")]
     options += ["--stanza=main", "--config=/dev/null"]
     archiving = {"archive_mode": "on",
                  "archive_command": f"pgbackrest {' '.join(options)} archive-push $PWD/%p"}
@@ -153,7 +153,8 @@ def test_an_old_backup_of_pgbackrest(new_server):
 
     def pgbackrest(*arguments):
         run(shutil.which("pgbackrest"), *options, *arguments, cwd="/", **server_user(),
-            env={"PATH": os.environ["PATH"]}, stdin=subprocess.DEVNULL)
+            env={"PATH": os.environ["PATH"], "PGBACKREST_SPOOL_PATH": str(repository)},
+            stdin=subprocess.DEVNULL)
 
     pgbackrest(*address, "stanza-create")
     shop.run_days(8)
