@@ -153,7 +153,7 @@ def test_an_old_backup_of_pgbackrest(new_server):
 
     def pgbackrest(*arguments):
         run(shutil.which("pgbackrest"), *options, *arguments, cwd="/", **server_user(),
-            env={"PATH": os.environ["PATH"], "PGBACKREST_SPOOL_PATH": str(repository)},
+            env={"PATH": os.environ["PATH"], "PGBACKREST_SPOOL_PATH": f"{repository}/spool"},
             stdin=subprocess.DEVNULL)
 
     pgbackrest(*address, "stanza-create")
