@@ -217,6 +217,10 @@ class RedisChannel final : public Channel {
     Outcome inspect(const char* reply) {
         if (stage_ == kReadingInfo) {
             inspection_.read_info(reply);
+            // While it reads its append-only file, Redis says that it has none.
+            if (inspection_.is_loading) {
+                return failure(Outcome::kBroken, 0, "Redis is loading its data");
+            }
             // One that takes writes would lose them when it next copies its master.
             return inspection_.is_replica
                        ? failure(Outcome::kBroken, 0, "Redis is a replica")

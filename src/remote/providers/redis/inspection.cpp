@@ -28,6 +28,7 @@ void RedisInspection::read_info(const char* info) {
         return;
     }
     is_replica = field(info, "role") == "slave";
+    is_loading = field(info, "loading") == "1";
     // The present replication ID would not do: it also changes when a first replica attaches.
     run = hash_text(field(info, "run_id"));
     const std::string_view former_id = field(info, "master_replid2");

@@ -11,6 +11,7 @@ struct RedisInspection {
     void read_settings(const char* settings);
 
     bool is_replica = false;
+    bool is_loading = false;
     bool has_refused = false;
     std::array<char, 200> risks{};  // a list for a message
     // Hashes. The first is new at each start of Redis. The second is of the replication ID that it
