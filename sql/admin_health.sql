@@ -10,9 +10,9 @@ CREATE TABLE t (
     ten varchar(10) DEFAULT segment_next('wide'),
     masked bigint DEFAULT id_mask(segment_next('wide'), 'k', 31),
     code text DEFAULT short_code_encode(segment_next('wide'), 'k', 6));
-SELECT segment_advance('limited', 800), segment_advance('wide', 1717986917);
+SELECT segment_advance('limited', 799), segment_advance('wide', 1717986917);
 TABLE idgen.health;
-SELECT segment_advance('limited', 801), segment_advance('wide', 1717986918);
+SELECT segment_advance('limited', 800), segment_advance('wide', 1717986918);
 TABLE idgen.health;
 SELECT segment_advance('limited', 1000), segment_advance('wide', 50000000000);
 SELECT severity, object, problem FROM idgen.health;
@@ -20,7 +20,7 @@ SELECT severity, object, problem FROM idgen.health;
 -- Positions are for those who may see them.
 CREATE ROLE regress_watcher;
 SET ROLE regress_watcher;
-SELECT count(*) FROM idgen.health;
+TABLE idgen.health;
 RESET ROLE;
 GRANT pg_monitor TO regress_watcher;
 SET ROLE regress_watcher;

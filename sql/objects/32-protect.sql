@@ -27,7 +27,7 @@ CREATE OR REPLACE FUNCTION idgen_internal.move_other_sequence(sequence regclass,
     RETURNS bigint
     AS 'MODULE_PATHNAME', 'idgen_move_other_sequence' LANGUAGE c VOLATILE PARALLEL UNSAFE;
 COMMENT ON FUNCTION idgen_internal.move_other_sequence IS
-    'move such a sequence past a value, or with null by its gap';
+    'move a plain sequence past a value, or with null by its gap';
 
 -- An identity's sequence depends on its column, and a default on its sequence. Deparsing a default
 -- would lock its table, so the stored form says whether it is a bare nextval() under casts.

@@ -1,106 +1,69 @@
 
 --
--- Moving generators past the values in their columns
+-- Sequences and generators that are below the values in their columns: finding and moving them
 --
 
--- One pass for all columns. The planner expects few rows of our functions, and would join them in
--- nested loops.
-CREATE OR REPLACE FUNCTION idgen_internal.columns_to_resync()
-    RETURNS TABLE (filled idgen_internal.filled_columns, tables oid[], delta bigint)
-    LANGUAGE sql STABLE PARALLEL UNSAFE SET enable_nestloop = off SET jit = off
-BEGIN ATOMIC
-    WITH RECURSIVE everything AS MATERIALIZED (
-        SELECT f AS filled, f.*, coalesce(id_expression, column_name) AS id,
-               row_number() OVER () AS number
-        FROM idgen_internal.filled_columns f),
-    -- A parent's rows include its children's.
-    roots AS MATERIALIZED (
-        SELECT * FROM everything f WHERE NOT EXISTS (
-            SELECT FROM pg_catalog.pg_inherits JOIN everything p ON p.relation = inhparent
-            WHERE (inhrelid, p.kind, p.name, p.id) = (f.relation, f.kind, f.name, f.id))),
-    family(number, relid, column_name, kind, name) AS (
-        SELECT number, relation::oid, column_name, kind, name FROM roots
-        UNION
-        SELECT number, inhrelid, column_name, kind, name
-        FROM family JOIN pg_catalog.pg_inherits ON inhparent = relid),
-    defaults AS (
-        SELECT relation::oid AS relid, column_name, array_agg(kind || ' ' || name) AS generators
-        FROM everything GROUP BY 1, 2),
-    -- Unlike a partition, a child is filled by its own default, which may be another generator's.
-    members AS (
-        SELECT number, array_agg(relid) AS tables
-        FROM family JOIN pg_catalog.pg_class c ON c.oid = relid
-        LEFT JOIN defaults USING (relid, column_name)
-        WHERE c.relispartition OR generators IS NULL OR kind || ' ' || name = ANY (generators)
-        GROUP BY number)
-    SELECT r.filled, m.tables, coalesce(d.delta, s.seqincrement)
-    FROM roots r JOIN members m USING (number)
-    LEFT JOIN idgen.segment_definitions d ON ('segment', d.biz_tag) = (r.kind, r.name)
-    LEFT JOIN pg_catalog.pg_sequence s
-        ON s.seqrelid = CASE r.kind WHEN 'sequence' THEN idgen.counter(r.kind, r.name) END
-    ORDER BY r.kind, r.name COLLATE "C", r.relation::text COLLATE "C", r.column_name;
-END;
-COMMENT ON FUNCTION idgen_internal.columns_to_resync IS
-    'each filled column, with the tables that hold its values and its generator''s delta';
-
-CREATE OR REPLACE FUNCTION idgen_internal.highest_stored(
-    filled idgen_internal.filled_columns, tables oid[], delta bigint) RETURNS bigint
-    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE
-    SET search_path = pg_catalog, pg_temp SET row_security = off AS $$
+CREATE OR REPLACE FUNCTION idgen_internal.behind(only_table regclass)
+    RETURNS TABLE (kind text, name text, table_name regclass, column_name name,
+                   last_value bigint, stored_value bigint)
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    id text := filled.id_expression;
-    owner oid := (SELECT relowner FROM pg_class WHERE oid = filled.relation);
-    counter regclass := idgen.counter(filled.kind, filled.name);
-    highest bigint;
-    stored bigint;
-    believable numeric;
+    filled idgen_internal.column_to_read;
+    columns idgen_internal.column_to_read[] := '{}';
+    stored bigint[] := '{}';
+    failures text[] := '{}';
+    furthest bigint;
 BEGIN
-    -- Anybody can name a generator in a default, and store a value that would use it up.
-    IF NOT has_sequence_privilege(owner, counter, 'USAGE') THEN
-        RAISE insufficient_privilege USING MESSAGE = format(
-            'its owner may not draw from %s', idgen_internal.describe(filled.kind, filled.name));
-    END IF;
-    IF filled.holds_id AND (SELECT typcategory <> 'N' FROM pg_type WHERE oid = filled.type_id) THEN
-        id := format('substring(%s::text COLLATE "C" FROM ''^ *([0-9]{1,19}) *$'')::numeric', id);
-    END IF;
-    IF NOT filled.is_permuted THEN
-        -- No ID is negative or beyond bigint. This form lets an index give the answer.
-        RETURN (SELECT max(answer[1]) FROM idgen_internal.query_each(tables, format(
-            'SELECT ARRAY[floor(max(%1$s)::numeric)::bigint] FROM source '
-            'WHERE %1$s BETWEEN 0 AND %2$s',
-            id, idgen_internal.highest_own_id(filled.kind, filled.relation))) answer);
-    END IF;
+    FOR filled IN SELECT * FROM idgen_internal.columns_to_read(only_table) LOOP
+        CONTINUE WHEN NOT idgen_internal.tells_its_ids(filled);
+        BEGIN
+            furthest := idgen_internal.furthest_stored(filled);
+            CONTINUE WHEN furthest IS NULL;
+        EXCEPTION WHEN OTHERS THEN
+            furthest := NULL;
+            failures := failures || format('%s.%I: %s', filled.relation, filled.column_name,
+                                           SQLERRM);
+        END;
+        columns := columns || filled;
+        stored := stored || furthest;
+    END LOOP;
 
-    -- The caller may be the one who reads, and the advance would show the owner a decoded ID.
-    IF idgen_internal.is_citus_table(filled.relation) AND EXISTS (
-        SELECT FROM idgen_internal.defaults() d
-        WHERE d.kind = 'key'
-          AND (d.classid, d.objid) IN (('pg_class'::regclass, filled.relation::oid),
-                                       ('pg_type'::regclass, filled.type_id))
-          AND NOT has_table_privilege(owner, to_regclass(
-              format('idgen.%I', idgen.relation_name(d.kind, d.name))), 'SELECT'))
-    THEN
-        RAISE insufficient_privilege USING MESSAGE = 'its owner may not use a key of its table';
+    -- The positions come last, so that they cover the rows which were inserted meanwhile.
+    RETURN QUERY
+    SELECT c.kind, c.name, c.relation, c.column_name, idgen_internal.as_bigint(p.last_value), c.id
+    FROM ROWS FROM (unnest(stored), unnest(columns)) c(id)
+    -- A full join cannot be a nested loop, whatever the planner guesses of these functions.
+    FULL JOIN idgen_internal.counter_positions() p ON p.counter = c.counter
+    WHERE coalesce(idgen_internal.has_value_up_to(
+              c.id, CASE p.kind WHEN 'snowflake' THEN p.reserved ELSE p.last_value END,
+              p.increment, p.remainder), c.kind IS NOT NULL)
+    ORDER BY c.kind, c.name COLLATE "C", c.relation::text COLLATE "C", c.column_name;
+    IF failures <> '{}' THEN
+        RAISE WARNING 'could not read % of the columns', cardinality(failures)
+            USING DETAIL = array_to_string(failures[1:100], E'\n');
     END IF;
-    SELECT max(answer[1]), sum(answer[2]) INTO highest, stored
-    FROM idgen_internal.query_each(tables, format(
-        'SELECT ARRAY[max(id)::bigint, count(id)] FROM (SELECT %s AS id FROM source OFFSET 0) ids',
-        id)) answer;
-    -- A code that the tag did not make, such as a vanity link, decodes to a random ID, and an
-    -- advance past that could use up the tag. snowflake_advance() has a guard of its own.
-    IF filled.kind IN ('segment', 'sequence') THEN
-        SELECT max_id + (1000000 + 100 * stored::numeric) * delta INTO believable
-        FROM idgen_internal.segment_state(filled.name, filled.kind);
-    END IF;
-    IF highest > believable THEN
-        RAISE data_exception USING MESSAGE = format(
-            'a value decodes to ID %s, too far above %s to have come from it',
-            highest, idgen_internal.describe(filled.kind, filled.name));
-    END IF;
-    RETURN highest;
 END
 $$;
-COMMENT ON FUNCTION idgen_internal.highest_stored IS 'the highest ID in a column';
+COMMENT ON FUNCTION idgen_internal.behind IS 'idgen.behind, for one table or with null for all';
+
+CREATE OR REPLACE FUNCTION idgen.behind()
+    RETURNS TABLE (kind text, name text, table_name regclass, column_name name,
+                   last_value bigint, stored_value bigint)
+    LANGUAGE sql VOLATILE PARALLEL UNSAFE
+BEGIN ATOMIC
+    SELECT * FROM idgen_internal.behind(NULL);
+END;
+COMMENT ON FUNCTION idgen.behind() IS
+    'the sequences and generators that have not passed a value in a column that they fill';
+
+CREATE OR REPLACE FUNCTION idgen.behind(table_name regclass)
+    RETURNS TABLE (kind text, name text, table_name regclass, column_name name,
+                   last_value bigint, stored_value bigint)
+    LANGUAGE sql VOLATILE PARALLEL UNSAFE
+BEGIN ATOMIC
+    SELECT * FROM idgen_internal.behind(idgen_internal.require_table(behind.table_name));
+END;
+COMMENT ON FUNCTION idgen.behind(regclass) IS 'idgen.behind(), for one table';
 
 CREATE OR REPLACE FUNCTION idgen_internal.advance_past(kind text, name text, past bigint)
     RETURNS void
@@ -115,77 +78,72 @@ END
 $$;
 COMMENT ON FUNCTION idgen_internal.advance_past IS 'see that a generator is past this ID';
 
-CREATE OR REPLACE FUNCTION idgen.resync()
+CREATE OR REPLACE FUNCTION idgen_internal.move_plain_past(
+    filled idgen_internal.column_to_read, past bigint) RETURNS void
+    LANGUAGE sql VOLATILE PARALLEL UNSAFE
+BEGIN ATOMIC
+    -- Only a sequence that is behind is written to, or needs the right to set it.
+    SELECT idgen_internal.move_other_sequence((filled).counter, past)
+    FROM idgen_internal.counter_position((filled).counter)
+    WHERE past IS NOT NULL AND idgen_internal.has_value_up_to(
+        past, last_value - CASE WHEN is_called THEN 0 ELSE sign((filled).increment::numeric) END,
+        (filled).increment, last_value) IS NOT FALSE;
+END;
+COMMENT ON FUNCTION idgen_internal.move_plain_past IS 'see that a plain sequence is past this ID';
+
+CREATE OR REPLACE FUNCTION idgen_internal.resync(only_table regclass)
     RETURNS TABLE (kind text, name text, table_name regclass, column_name name, past bigint)
     LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 #variable_conflict use_column
 DECLARE
-    entry record;
-    filled idgen_internal.filled_columns;
+    filled idgen_internal.column_to_read;
     attached idgen_internal.series_attachments;
+    failure text;
     failures text[] := '{}';
+    not_ours text[] := '{}';
     first_state text;
 BEGIN
     IF current_setting('transaction_read_only')::boolean THEN
         RAISE read_only_sql_transaction USING
             MESSAGE = 'cannot execute idgen.resync() in a read-only transaction';
     END IF;
-    FOR entry IN SELECT * FROM idgen_internal.columns_to_resync() LOOP
-        filled := entry.filled;
+    FOR filled IN SELECT * FROM idgen_internal.columns_to_read(only_table) LOOP
         kind := filled.kind;
         name := filled.name;
         table_name := filled.relation;
         column_name := filled.column_name;
         past := NULL;
-        -- A view may show only some of the rows that its default has filled.
-        IF filled.id_expression IS NULL
-           OR (SELECT relkind = 'v' FROM pg_class WHERE oid = filled.relation) THEN
-            RAISE WARNING 'cannot tell which IDs of % are in column %.%',
-                idgen_internal.describe(kind, name), table_name, quote_ident(column_name)
-                USING HINT = format('Find the highest, and pass it to %s.', CASE kind
-                                        WHEN 'segment' THEN 'segment_advance()'
-                                        WHEN 'snowflake' THEN 'snowflake_advance()'
-                                        ELSE 'setval()' END);
-        ELSE
-            BEGIN
-                past := idgen_internal.highest_stored(filled, entry.tables, entry.delta);
-                PERFORM idgen_internal.advance_past(kind, name, past);
-            EXCEPTION WHEN OTHERS THEN
-                first_state := coalesce(first_state, SQLSTATE);
-                failures := failures || format('%s.%I: %s', table_name, column_name, SQLERRM);
-            END;
-        END IF;
-        RETURN NEXT;
-    END LOOP;
-
-    FOR entry IN
-        SELECT s.name, s.counter, c.relid::regclass, a.attname, o.seqincrement > 0 AS rises
-        FROM idgen_internal.other_protected_sequences() s
-        JOIN pg_sequence o ON o.seqrelid = s.counter
-        JOIN idgen_internal.plain_columns() c ON c.sequence = s.counter
-        JOIN pg_attribute a ON (a.attrelid, a.attnum) = (c.relid, c.attnum)
-        JOIN pg_class r ON r.oid = c.relid AND r.relkind IN ('r', 'p') AND NOT r.relispartition
-        WHERE has_sequence_privilege(r.relowner, s.counter, 'USAGE')
-        ORDER BY s.name COLLATE "C", c.relid
-    LOOP
-        SELECT 'sequence', entry.name, entry.relid, entry.attname
-        INTO kind, name, table_name, column_name;
         BEGIN
-            SELECT CASE WHEN entry.rises THEN max(answer[1]) ELSE min(answer[1]) END INTO past
-            FROM idgen_internal.query_each(
-                ARRAY(SELECT idgen_internal.table_family(table_name)),
-                format('SELECT ARRAY[%s(%I)::bigint] FROM source',
-                       CASE WHEN entry.rises THEN 'max' ELSE 'min' END, column_name)) answer;
-            PERFORM idgen_internal.move_other_sequence(entry.counter, past) WHERE past IS NOT NULL;
+            IF idgen_internal.tells_its_ids(filled) THEN
+                past := idgen_internal.furthest_stored(filled);
+                IF filled.is_plain THEN
+                    PERFORM idgen_internal.move_plain_past(filled, past);
+                ELSE
+                    PERFORM idgen_internal.advance_past(kind, name, past);
+                END IF;
+            END IF;
             RETURN NEXT;
         EXCEPTION WHEN OTHERS THEN
-            first_state := coalesce(first_state, SQLSTATE);
-            failures := failures || format('%s.%I: %s', table_name, column_name, SQLERRM);
+            failure := format('%s.%I: %s', table_name, column_name, SQLERRM);
+            -- Most databases have plain sequences of other roles, which are those roles' concern.
+            IF filled.is_plain AND only_table IS NULL AND SQLSTATE = '42501' THEN
+                not_ours := not_ours || failure;
+            ELSE
+                first_state := coalesce(first_state, SQLSTATE);
+                failures := failures || failure;
+            END IF;
         END;
     END LOOP;
+    IF not_ours <> '{}' THEN
+        RAISE WARNING 'left out % of the columns of plain sequences', cardinality(not_ours)
+            USING DETAIL = array_to_string(not_ours[1:100], E'\n');
+    END IF;
 
     FOR attached IN
-        SELECT * FROM idgen_internal.series_attachments a WHERE NOT a.is_inherited
+        SELECT * FROM idgen_internal.series_attachments a
+        WHERE NOT a.is_inherited AND (only_table IS NULL OR a.relation::oid IN (
+            SELECT idgen_internal.table_family(only_table)
+            UNION SELECT pg_partition_ancestors(only_table)::oid))
         ORDER BY a.name, a.relation::text COLLATE "C", a.column_name
     LOOP
         SELECT 'series', attached.name, attached.relation, attached.column_name
@@ -212,5 +170,21 @@ BEGIN
     END IF;
 END
 $$;
-COMMENT ON FUNCTION idgen.resync IS
-    'advance every generator past the values stored in the columns that it fills';
+COMMENT ON FUNCTION idgen_internal.resync IS 'idgen.resync, for one table or with null for all';
+
+CREATE OR REPLACE FUNCTION idgen.resync()
+    RETURNS TABLE (kind text, name text, table_name regclass, column_name name, past bigint)
+    LANGUAGE sql VOLATILE PARALLEL UNSAFE
+BEGIN ATOMIC
+    SELECT * FROM idgen_internal.resync(NULL);
+END;
+COMMENT ON FUNCTION idgen.resync() IS
+    'advance every sequence and generator past the values stored in the columns that it fills';
+
+CREATE OR REPLACE FUNCTION idgen.resync(table_name regclass)
+    RETURNS TABLE (kind text, name text, table_name regclass, column_name name, past bigint)
+    LANGUAGE sql VOLATILE PARALLEL UNSAFE
+BEGIN ATOMIC
+    SELECT * FROM idgen_internal.resync(idgen_internal.require_table(resync.table_name));
+END;
+COMMENT ON FUNCTION idgen.resync(regclass) IS 'idgen.resync(), for one table';

@@ -11,17 +11,6 @@ CREATE TYPE idgen_internal.finding AS (severity text, object text, problem text,
 -- }
 COMMENT ON TYPE idgen_internal.finding IS 'a row of idgen.health';
 
--- Reading one of these would wait for the transaction that is dropping it.
-CREATE OR REPLACE FUNCTION idgen_internal.locked_counters() RETURNS SETOF oid
-    LANGUAGE sql VOLATILE PARALLEL RESTRICTED ROWS 10
-BEGIN ATOMIC
-    SELECT relation FROM pg_catalog.pg_locks
-    WHERE locktype = 'relation' AND mode = 'AccessExclusiveLock'
-      AND pid IS DISTINCT FROM pg_backend_pid()
-      AND database = (SELECT oid FROM pg_catalog.pg_database WHERE datname = current_database());
-END;
-COMMENT ON FUNCTION idgen_internal.locked_counters IS 'relations that others have locked';
-
 -- Its names are bound now, so a monitoring role needs no USAGE on the extension's schema.
 CREATE OR REPLACE FUNCTION idgen_internal.first_id(layout text, node int) RETURNS bigint
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
@@ -93,14 +82,6 @@ BEGIN ATOMIC
     WITH tags AS MATERIALIZED (
         SELECT * FROM idgen.segment_status
         WHERE counter NOT IN (SELECT idgen_internal.locked_counters()))
-    SELECT CASE WHEN share_used < 1 THEN 'warning' ELSE 'error' END,
-           idgen_internal.describe(kind, biz_tag),
-           format('it has used %s%% of its range', floor(100 * share_used)),
-           CASE kind WHEN 'segment'
-                THEN 'Raise max_value with segment_alter(), or move to another tag.'
-                ELSE 'Give it and its columns a wider type, or raise its MAXVALUE.' END
-    FROM tags WHERE share_used > 0.8
-    UNION ALL
     SELECT CASE WHEN ids_left > 0 THEN 'warning' ELSE 'error' END,
            idgen_internal.describe('segment', biz_tag),
            format('its source is down, with %s IDs left: %s', ids_left, source_error),

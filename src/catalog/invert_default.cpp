@@ -106,6 +106,12 @@ bool undo_short_code(const OwnCall& call, Inverse& inverse) {
     return true;
 }
 
+bool is_nextval(const Node* node) {
+    const auto* call = reinterpret_cast<const FuncExpr*>(node);
+    return IsA(node, FuncExpr) && call->funcid == F_NEXTVAL &&
+           literal_relation(static_cast<const Node*>(linitial(call->args)));
+}
+
 // Undoes one encoder after another, from the outside in, until it comes to the draw.
 bool invert(const Node* expression, Inverse& inverse) {
     while (const std::optional<OwnCall> call = as_own_call(undo_casts(expression, inverse.room))) {
@@ -124,7 +130,17 @@ bool invert(const Node* expression, Inverse& inverse) {
         }
         expression = call->argument(0);
     }
-    return false;
+    return is_nextval(strip_casts(expression));
+}
+
+const Node* parse_default(Datum stored) {
+    return static_cast<const Node*>(stringToNode(TextDatumGetCString(stored)));
+}
+
+// NULL stands for room for every bigint.
+Column capacity_column(const Room& room) {
+    const double capacity = room.for_number();
+    return capacity < std::exp2(63) ? Column(Float8GetDatum(capacity)) : Column();
 }
 
 }  // namespace
@@ -137,16 +153,29 @@ double capacity_of_default(const Node* expression) {
 // The result holds only literals and this extension's functions, so running it runs no code of the
 // table's owner.
 IDGEN_FUNCTION(idgen_invert_default) {
-    const auto* expression =
-        static_cast<const Node*>(stringToNode(TextDatumGetCString(PG_GETARG_DATUM(0))));
+    const Node* expression = parse_default(PG_GETARG_DATUM(0));
     Inverse inverse{quote_identifier(NameStr(*PG_GETARG_NAME(1)))};
     if (expression == nullptr || !invert(expression, inverse)) {
         PG_RETURN_NULL();
     }
-    const double capacity = inverse.room.for_number();
-    return form_row(result_row_type(fcinfo),
-                    {text_datum(inverse.id), BoolGetDatum(inverse.is_permuted),
-                     capacity < std::exp2(63) ? Column(Float8GetDatum(capacity)) : Column()});
+    return form_row(
+        result_row_type(fcinfo),
+        {text_datum(inverse.id), BoolGetDatum(inverse.is_permuted), capacity_column(inverse.room)});
+}
+
+// A null default stands for the bare draw of an identity column.
+IDGEN_FUNCTION(idgen_capacity_in_type) {
+    if (PG_ARGISNULL(1) || PG_ARGISNULL(2) || !SearchSysCacheExists1(TYPEOID, PG_GETARG_DATUM(1))) {
+        PG_RETURN_NULL();
+    }
+    Inverse inverse{""};
+    narrow_to_type(inverse.room, PG_GETARG_OID(1), PG_GETARG_INT32(2));
+    const Node* expression = PG_ARGISNULL(0) ? nullptr : parse_default(PG_GETARG_DATUM(0));
+    const Column capacity = expression == nullptr || invert(expression, inverse)
+                                ? capacity_column(inverse.room)
+                                : Column();
+    fcinfo->isnull = !capacity;
+    return capacity.value_or(0);
 }
 
 }  // namespace idgen

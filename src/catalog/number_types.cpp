@@ -3,6 +3,8 @@
 namespace idgen {
 namespace {
 
+constexpr int kDigitsOfBigint = 19;
+
 // The highest whole number with so many digits.
 Datum nines(int digits) {
     const int count = std::max(digits, 0);
@@ -32,7 +34,6 @@ std::optional<NumericShape> numeric_shape(Oid type, int32 modifier) {
 }
 
 IDGEN_FUNCTION(idgen_highest_of_type) {
-    constexpr int kDigitsOfBigint = 19;
     const Oid type = PG_GETARG_OID(0);
     int32 modifier = PG_GETARG_INT32(1);
     if (!SearchSysCacheExists1(TYPEOID, ObjectIdGetDatum(type))) {
@@ -56,6 +57,26 @@ IDGEN_FUNCTION(idgen_highest_of_type) {
         default:
             PG_RETURN_NULL();
     }
+}
+
+IDGEN_FUNCTION(idgen_lowest_of_type) {
+    const Oid type = PG_GETARG_OID(0);
+    int32 modifier = PG_GETARG_INT32(1);
+    if (!SearchSysCacheExists1(TYPEOID, ObjectIdGetDatum(type))) {
+        PG_RETURN_NULL();
+    }
+    if (const std::optional<NumericShape> shape = numeric_shape(type, modifier)) {
+        return DirectFunctionCall1(numeric_uminus, nines(shape->precision - shape->scale));
+    }
+    const Oid base = getBaseTypeAndTypmod(type, &modifier);
+    if ((base == VARCHAROID || base == BPCHAROID) && modifier > VARHDRSZ &&
+        modifier - VARHDRSZ <= kDigitsOfBigint) {
+        // The sign takes one character.
+        return DirectFunctionCall1(numeric_uminus, nines(modifier - VARHDRSZ - 1));
+    }
+    return as_numeric(base == INT2OID   ? PG_INT16_MIN
+                      : base == INT4OID ? PG_INT32_MIN
+                                        : PG_INT64_MIN);
 }
 
 }  // namespace idgen

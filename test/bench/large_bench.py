@@ -14,6 +14,9 @@ BATCH = 400  # tables in a transaction, whose locks must fit the lock table
 
 CALLS = {
     "idgen.health": "TABLE idgen.health",
+    "idgen.capacity": "TABLE idgen.capacity",
+    "idgen.sample_capacity()": "SELECT idgen.sample_capacity()",
+    "idgen.behind()": "SELECT * FROM idgen.behind()",
     "idgen.segment_status": "TABLE idgen.segment_status",
     "idgen.resync()": "SELECT * FROM idgen.resync()",
     "idgen.skip_ahead()": "SELECT * FROM idgen.skip_ahead(1)",
@@ -25,7 +28,10 @@ CALLS = {
 
 
 def _add_tables(db: Session, first: int, end: int) -> None:
-    """Of every eight tables, five have a tag (50,000 of 80,000) and three a sequence."""
+    """Of every eight tables, five have a tag (50,000 of 80,000) and three a sequence.
+
+    One of those sequences is plain, and an integer of the next table refers to its column.
+    """
     for start in range(first, end, BATCH):
         script = []
         for n in range(start, min(start + BATCH, end)):
@@ -35,8 +41,9 @@ def _add_tables(db: Session, first: int, end: int) -> None:
                 draw = f"segment_next('t{n}')"
             else:
                 script.append(f"CREATE SEQUENCE s{n}")
-                draw = f"segment_nextval('s{n}')"
-            script.append(f"CREATE TABLE t{n} (id bigint DEFAULT {draw})")
+                draw = f"nextval('s{n}') UNIQUE" if n % 8 == 5 else f"segment_nextval('s{n}')"
+            reference = f", other int REFERENCES t{n - 1} (id)" if n % 8 == 6 else ""
+            script.append(f"CREATE TABLE t{n} (id bigint DEFAULT {draw}{reference})")
             script.append(f"INSERT INTO t{n} VALUES (1)")
         db.execute(";".join(script))
 
@@ -61,6 +68,7 @@ def bench_administration(b: Bench) -> None:
         for first, size in zip((0, *SIZES), SIZES):
             _add_tables(db, first, size)
             db.execute("ANALYZE pg_class, pg_attribute, pg_attrdef, pg_depend, pg_sequence")
+            db.execute("ANALYZE pg_constraint, pg_type")
             costs.append({name: _cost(server, query, size) for name, query in CALLS.items()})
     few, many = costs
     for name in CALLS:

@@ -46,7 +46,7 @@ GRANT SELECT ON idgen.health, idgen.segment_status TO watcher;
 GRANT SELECT (biz_tag) ON idgen.segment_status TO app;
 REVOKE INSERT ON idgen.segments FROM PUBLIC;
 GRANT INSERT, UPDATE ON idgen.node_records TO app;
-REVOKE EXECUTE ON FUNCTION {ext}.uuid_v1, {ext}.segment_drop, idgen.resync FROM PUBLIC;
+REVOKE EXECUTE ON FUNCTION {ext}.uuid_v1, {ext}.segment_drop, idgen.resync() FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION {ext}.uuid_v1, idgen.node_release TO app;
 REVOKE USAGE ON SEQUENCE idgen.snow_default FROM PUBLIC;
 GRANT USAGE ON SEQUENCE idgen.snow_default TO app;

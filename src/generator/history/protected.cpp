@@ -31,15 +31,23 @@ List* protectable_sequences() {
 // Calls `visit` with its options and its counter, unless it is gone. The lock is released at once,
 // so any number of sequences fit the lock table.
 template <typename Visit>
-void visit_sequence(Oid sequence, LOCKMODE lock, Visit visit) {
+void visit_any_sequence(Oid sequence, LOCKMODE lock, Visit visit) {
     LockRelationOid(sequence, lock);
     if (get_rel_relkind(sequence) == RELKIND_SEQUENCE) {
-        if (const FormData_pg_sequence options = sequence_options(sequence);
-            is_protectable(options)) {
-            visit(options, read_counter(sequence));
-        }
+        visit(sequence_options(sequence), read_counter(sequence));
     }
     UnlockRelationOid(sequence, lock);
+}
+
+// The same, if it is still protectable.
+template <typename Visit>
+void visit_sequence(Oid sequence, LOCKMODE lock, Visit visit) {
+    visit_any_sequence(sequence, lock,
+                       [&](const FormData_pg_sequence& options, const Counter& found) {
+                           if (is_protectable(options)) {
+                               visit(options, found);
+                           }
+                       });
 }
 
 PlainSequence describe_plain(const FormData_pg_sequence& options) {
@@ -172,7 +180,7 @@ IDGEN_FUNCTION(idgen_other_protected_sequences) {
     return 0;
 }
 
-// Moves one of those to a value, or with NULL by its gap. A gap that is due counts as that one.
+// Moves a plain sequence to a value, or with NULL by its gap. A gap that is due counts as that one.
 IDGEN_FUNCTION(idgen_move_other_sequence) {
     const ObjectName object{
         Kind::kSequence, {}, DatumGetObjectId(required_argument(fcinfo, 0, "sequence"))};
@@ -183,18 +191,23 @@ IDGEN_FUNCTION(idgen_move_other_sequence) {
     if (!may_advance(object.relation)) {
         report_not_owner(object);
     }
+    if (!is_users_sequence(object.relation) ||
+        isOtherTempNamespace(get_rel_namespace(object.relation))) {
+        ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+                errmsg("%s is a counter, or belongs to another session", describe(object)));
+    }
     const Origin origin = notice_origin();
     Lsn lsn = 0;
     Id position = 0;
-    visit_sequence(object.relation, RowExclusiveLock,
-                   [&](const FormData_pg_sequence& options, const Counter& found) {
-                       position = PG_ARGISNULL(1) ? plain_position(origin, options, found, 1)
-                                                  : PG_GETARG_INT64(1);
-                       if (origin.needs_sweep()) {
-                           sweep_one(origin, options, found);
-                       }
-                       lsn = move_sequence(options, found, position, std::nullopt);
-                   });
+    visit_any_sequence(object.relation, RowExclusiveLock,
+                       [&](const FormData_pg_sequence& options, const Counter& found) {
+                           position = PG_ARGISNULL(1) ? plain_position(origin, options, found, 1)
+                                                      : PG_GETARG_INT64(1);
+                           if (origin.needs_sweep() && is_protectable(options)) {
+                               sweep_one(origin, options, found);
+                           }
+                           lsn = move_sequence(options, found, position, std::nullopt);
+                       });
     await_durable(lsn);
     PG_RETURN_INT64(position);
 }
