@@ -127,7 +127,7 @@ def test_the_standin_is_replaced_in_place_and_taken_over(released, server):
                    snowflake_advance('default', snowflake_min(now() + '1 h'));
             CREATE TABLE orders (a bigint DEFAULT segment_next('orders'),
                                  b bigint DEFAULT snowflake_nextval());
-            CREATE INDEX ON orders (snowflake_timestamp(b));
+            CREATE INDEX by_time ON orders (snowflake_timestamp(b));
             REVOKE EXECUTE ON FUNCTION uuid_v4 FROM PUBLIC""")
         rows = [owner.row(INSERT)]
         if is_reloaded:
@@ -139,6 +139,10 @@ def test_the_standin_is_replaced_in_place_and_taken_over(released, server):
         rows.append(owner.row(INSERT))
         assert_rising(rows)
         assert {a % 5 for a, _ in rows} == {2}
+        owner.execute("SET enable_seqscan = off")
+        by_time = "SELECT a, b FROM orders ORDER BY snowflake_timestamp(b)"
+        assert "Index Scan using by_time" in owner.value(f"EXPLAIN {by_time}")
+        assert sorted(owner.rows(by_time)) == rows
         assert not owner.value("SELECT has_function_privilege('app', 'uuid_v4()', 'EXECUTE')")
 
 
