@@ -63,6 +63,35 @@ def test_a_prepared_transaction_and_a_crash(new_server):
     assert server.start().value(INSERT) > bound > 100
 
 
+def test_a_new_bound_has_a_record_that_recovery_would_replay(new_server):
+    """nextval() can lose a race with a checkpoint, which then neither writes nor replays it."""
+    server = new_server(QUIET)
+    db = server.connect()
+    db.execute(TABLE)
+    # A record in place of nextval()'s has no values logged ahead.
+    logged_ahead = "SELECT log_cnt FROM events_id_seq"
+    db.execute(INSERT)
+    assert (db.value(BOUND), db.value(logged_ahead)) == (1, 32)
+    db.execute(INSERT)
+    db.execute("CHECKPOINT")
+    assert (db.value(BOUND), db.value(logged_ahead)) == (2, 0)
+
+    db.execute(INSERT)
+    assert db.value(BOUND) == 3
+    db.execute("CHECKPOINT")
+    assert (db.value(BOUND), db.value(logged_ahead)) == (3, 32)
+
+
+def test_a_bound_does_not_hide_a_promotion_from_the_first_draw(new_server):
+    primary = new_server()
+    primary.execute(f"{TABLE}; {INSERT}")
+    standby = primary.standby()
+    standby.promote()
+    standby.execute("CHECKPOINT")
+    standby.value(BOUND)
+    assert standby.value("SELECT segment_nextval('events_id_seq')") > 100000
+
+
 def test_the_recipe_for_a_standby(new_server):
     primary = new_server()
     primary.execute(TABLE)

@@ -1,6 +1,7 @@
 #include "generator/settled/lock_holders.h"
 
 #include "generator/counter/durability.h"
+#include "generator/history/lineage.h"
 #include "generator/settled/unseen.h"
 #include "server/shared_memory.h"
 
@@ -83,6 +84,24 @@ Id just_below(Id value) {
     return value == INT64_MIN ? value : value - 1;
 }
 
+// nextval() looks whether a checkpoint has begun since the page's last record, and only then marks
+// the page as dirty. A checkpoint that begins between the two may not write the page, and recovery
+// from it would not replay that record. So we log the sequence again if its record is that old.
+//
+// A value that was observed before has been through this, so an idle sequence causes no WAL. A
+// record from before a takeover has had no nextval() since, and tells that a skip is due.
+Counter read_logged(Oid sequence, const Observations& known) {
+    const Counter found = read_counter(sequence);
+    const bool is_new =
+        known.observed != found.last_value &&
+        (known.confirmed_count == 0 || known.confirmed[0].value != found.last_value);
+    if (is_new && found.is_called && found.is_logged() && found.lsn <= GetRedoRecPtr() &&
+        takeovers_since(found.lsn) == 0) {
+        return update_counter(sequence, [](Counter&) { return true; });
+    }
+    return found;
+}
+
 }  // namespace
 
 void free_observations(Observations& observations) {
@@ -95,18 +114,17 @@ void free_observations(Observations& observations) {
 Id find_sequence_bound(Oid sequence, Snapshot snapshot) {
     const StateKey key = state_key(sequence);
     ensure_state(key);
-    std::uint64_t changes = 0;
-    inspect_state(key, [&](const SharedState& state) { changes = state.observations.changes; });
+    Observations known;
+    inspect_state(key, [&](const SharedState& state) { known = state.observations; });
 
-    const Counter found = read_counter(sequence);
+    const Counter found = read_logged(sequence, known);
     const Id value = found.is_called ? found.last_value : just_below(found.last_value);
     const std::span<Holder> holders = list_holders(sequence);
     const Xid xmax = first_unended_xid();
 
-    Observations known;
     inspect_state(key, [&](SharedState& state) {
         // Another reader's later observation may have holders that began after our list was made.
-        if (state.observations.changes == changes) {
+        if (state.observations.changes == known.changes) {
             observe(state.observations, value, holders, xmax);
         }
         known = state.observations;
