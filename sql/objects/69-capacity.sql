@@ -3,6 +3,18 @@
 -- idgen.capacity: how far each key is from the first limit that it will meet
 --
 
+-- No join, since the planner may pair all columns of one name before it compares their tables.
+CREATE OR REPLACE FUNCTION idgen_internal.stored_default(relation regclass, column_name name)
+    RETURNS pg_node_tree
+    LANGUAGE sql STABLE STRICT PARALLEL SAFE
+BEGIN ATOMIC
+    SELECT coalesce(
+        (SELECT adbin FROM pg_catalog.pg_attrdef WHERE (adrelid, adnum) = (attrelid, attnum)),
+        (SELECT typdefaultbin FROM pg_catalog.pg_type WHERE oid = atttypid))
+    FROM pg_catalog.pg_attribute WHERE (attrelid, attname) = (relation::oid, column_name);
+END;
+COMMENT ON FUNCTION idgen_internal.stored_default IS 'a column''s default, or else its domain''s';
+
 -- "bound" is the last value that fits "narrow_column", which is the column itself or one that
 -- refers to it. It is null if the column sets no limit. Partitions go with their table.
 CREATE OR REPLACE FUNCTION idgen_internal.column_limits()
@@ -29,14 +41,12 @@ BEGIN ATOMIC
         SELECT k.counter, k.relation, k.column_name, k.holds_id, true, r.relid, r.column_name,
                r.type_id, r.type_modifier,
                idgen_internal.capacity_in_type(
-                   CASE WHEN NOT k.holds_id THEN coalesce(e.adbin, t.typdefaultbin) END,
+                   CASE WHEN NOT k.holds_id
+                        THEN idgen_internal.stored_default(k.relation, k.column_name) END,
                    r.type_id, r.type_modifier)
         FROM keys k
         JOIN idgen_internal.referring_columns r
-            ON (r.key_table, r.key_column) = (k.root, k.column_name)
-        JOIN pg_catalog.pg_attribute a ON (a.attrelid, a.attname) = (k.relation, k.column_name)
-        JOIN pg_catalog.pg_type t ON t.oid = a.atttypid
-        LEFT JOIN pg_catalog.pg_attrdef e ON (e.adrelid, e.adnum) = (a.attrelid, a.attnum))
+            ON (r.key_table, r.key_column) = (k.root, k.column_name))
     SELECT DISTINCT ON (counter, relation, column_name)
            counter, relation, column_name, holds_id,
            CASE WHEN capacity IS NULL THEN NULL

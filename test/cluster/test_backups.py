@@ -96,7 +96,7 @@ def test_schema_only_and_then_data_only(databases):
     insert = "INSERT INTO shop.orders DEFAULT VALUES RETURNING number, link"
     with raises_sqlstate("55000", "has no secret"):
         app.execute(insert)
-    assert app.column("SELECT object FROM idgen.health") == ["column shop.orders.link"]
+    assert app.column("SELECT object FROM idgen.health") == ["column shop.orders.link", "role app"]
 
     secret = databases.source.value("SELECT idgen.key_export('k')")
     databases.target.execute("SELECT idgen.key_create('k', %s)", [secret])

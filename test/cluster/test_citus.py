@@ -82,7 +82,7 @@ def test_health_reports_two_nodes_with_one_number(cluster, db):
     worker = cluster.workers[1]
     worker.configure({"idgen.node_id": 0})
     try:
-        rows = cluster.coordinator.connect(user="app").rows(HEALTH)
+        rows = cluster.coordinator.connect(user="app").rows(f"{HEALTH} WHERE object !~ '^role'")
     finally:
         worker.configure({"idgen.node_id": None})
     assert rows == [

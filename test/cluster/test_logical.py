@@ -144,7 +144,7 @@ def test_a_counter_that_pglogical_sets_back_is_repaired(pglogical):
         server.execute("SELECT segment_create('t'), idgen.key_create('k', 'a secret of 16 b')")
     pglogical.start()
     publisher.execute("""SELECT pglogical.replication_set_add_sequence('default', 'idgen.seg_t');
-                         CREATE ROLE watcher LOGIN""")
+                         CREATE ROLE watcher LOGIN IN ROLE pg_monitor""")
     assert publisher.connect(user="watcher").rows(HEALTH) == [
         ("error", 'masking key "k"', "pglogical sends its secret to subscribers"),
         ("warning", "sequence idgen.seg_t",
