@@ -182,4 +182,5 @@ BEGIN
     RETURN highest;
 END
 $$;
-COMMENT ON FUNCTION idgen_internal.furthest_stored IS 'the ID in a column that its counter would reach last';
+COMMENT ON FUNCTION idgen_internal.furthest_stored IS
+    'the ID in a column that its counter would reach last';

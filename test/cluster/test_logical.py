@@ -69,6 +69,18 @@ def link(request):
     return request.getfixturevalue(request.param)
 
 
+def test_a_subscriber_keeps_its_own_samples_of_capacity(subscription):
+    publisher, subscriber = subscription.publisher, subscription.subscriber
+    sample = "SELECT idgen.sample_capacity()"
+    for server in (publisher, subscriber):
+        server.execute(sample)
+    before = subscriber.rows("TABLE idgen_internal.capacity_samples")
+    subscription.start()
+    publisher.execute(f"DELETE FROM idgen_internal.capacity_samples; {sample}")
+    subscription.catch_up()
+    assert subscriber.rows("TABLE idgen_internal.capacity_samples") == before != []
+
+
 def test_a_subscriber_keeps_its_own_definitions(link):
     publisher, subscriber = link.publisher, link.subscriber
 
