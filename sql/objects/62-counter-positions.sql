@@ -79,7 +79,7 @@ CREATE OR REPLACE FUNCTION idgen_internal.counter_positions()
     LANGUAGE sql VOLATILE PARALLEL UNSAFE SET enable_nestloop = off SET jit = off
 BEGIN ATOMIC
     WITH counters AS MATERIALIZED (
-        SELECT s.*, n.nspname, c.relname, p.*
+        SELECT seqrelid, seqstart, seqincrement, seqmin, seqmax, seqcycle, nspname, relname, p.*
         FROM pg_catalog.pg_sequence s
         JOIN pg_catalog.pg_class c ON c.oid = s.seqrelid
         JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace,
