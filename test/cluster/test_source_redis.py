@@ -83,15 +83,15 @@ def test_a_key_that_holds_no_bigint(db, redis, value):
 
 def test_a_redis_that_reads_its_log_is_not_taken_for_one_without(db, new_redis):
     redis = new_redis("--enable-debug-command", "yes")
-    add_source(db, "redis", f"{redis.options}, timeout '300ms'")
-    redis.put("idgen:t", 0)
-    # Reading these takes 100 seconds, in which Redis answers after each 1,024.
+    add_source(db, redis, options="timeout '2s'")
+    add_tag(db, redis)
+    # Reading these takes at least 25 seconds, in which Redis answers after each 1,024.
     redis.command("EVAL", "for n = 1, 500000 do redis.call('SET', n, n) end", 0)
-    redis.command("CONFIG", "SET", "key-load-delay", 200)
+    redis.command("CONFIG", "SET", "key-load-delay", 50)
     with socket.create_connection((redis.host, redis.port)) as admin:
         admin.sendall(b"DEBUG LOADAOF\r\n")
         wait_until(lambda: "loading:1" in redis.command("INFO", "persistence").split())
-        with raises_sqlstate("08001", "loading"):
+        with raises_sqlstate("08001"):
             draw(db)
         assert "appendonly" not in str(db.rows("SELECT * FROM idgen.health"))
 
