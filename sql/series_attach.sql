@@ -74,9 +74,11 @@ SELECT series_detach('inv', 'invoices');
 INSERT INTO invoices (id) VALUES (21) RETURNING id;
 ROLLBACK;
 
--- A supplied number is kept, and resync catches up. A text shows its own period.
+-- Resync counts the numbers that no trigger saw. A text shows its own period.
+SET session_replication_role = replica;
 INSERT INTO invoices (id, customer, number) VALUES
     (30, 2, 'INV-2026-1040'), (31, 2, 'INV-2019-007'), (32, 9, 'INV-2026-005'), (33, 2, 'old/9999');
+RESET session_replication_role;
 SELECT * FROM idgen.resync() WHERE kind = 'series';
 INSERT INTO invoices (id, customer, at) VALUES
     (34, 2, '2026-06-06'), (35, 2, '2019-06-06'), (36, 9, '2026-06-06'), (37, 1, '2026-06-06')
@@ -116,7 +118,7 @@ SELECT series_detach('n', 'parts', 'n');
 INSERT INTO parts VALUES (7, 'eu', '2026-01-01') RETURNING n IS NULL;
 
 -- Two columns from one count, other types, and a domain
-SELECT series_create('两', '{SCOPE}{N}');
+SELECT series_create('两', '{SCOPE}{N:1}');
 CREATE DOMAIN code AS varchar(28) CHECK (VALUE NOT LIKE '%8');
 CREATE TABLE two (id int UNIQUE, who ulid, "A b" numeric(5), c code);
 SELECT series_attach('两', 'two', 'A b', 'who'), series_attach('两', 'two', 'c', 'who');
@@ -152,20 +154,48 @@ SELECT series_attach('n', 'odd', 'n');
 INSERT INTO odd (n) VALUES (9);
 SELECT * FROM idgen.resync() WHERE name = 'n';
 
--- Whoever inserts needs the right to draw, unless the row brings its number.
+-- The right of the table's owner is enough, and shows the inserter no counts.
 CREATE ROLE regress_clerk;
-GRANT USAGE ON SCHEMA attach TO regress_clerk;
+GRANT USAGE, CREATE ON SCHEMA attach TO regress_clerk;
 GRANT INSERT ON odd TO regress_clerk;
 SET ROLE regress_clerk;
 INSERT INTO odd (id) VALUES (1);
-INSERT INTO odd (id, n) VALUES (1, 10);
+INSERT INTO odd (id, n) VALUES (1, 20);
+SELECT * FROM idgen.series_status WHERE name = 'n';
+SELECT series_next('n');
 SELECT series_attach('n', 'odd', 't');
 SELECT series_detach('n', 'odd');
+
+-- Triggers that were made by hand give no right, and are checked.
+CREATE TABLE own (n bigint, day date);
+CREATE TRIGGER t BEFORE INSERT ON own FOR EACH ROW WHEN (true OR ROW(NEW.n) IS NULL)
+    EXECUTE FUNCTION idgen.series_fill('n', 'number');
+INSERT INTO own DEFAULT VALUES;
+CREATE TRIGGER t_stored AFTER INSERT ON own FOR EACH ROW WHEN (idgen.series_row_stored())
+    EXECUTE FUNCTION idgen.series_fill('n', 'number');
+INSERT INTO own DEFAULT VALUES;
+INSERT INTO own VALUES (1000000);
+CREATE OR REPLACE TRIGGER t BEFORE INSERT ON own FOR EACH ROW
+    WHEN (true OR ROW(NEW.n, NEW.day) IS NULL)
+    EXECUTE FUNCTION idgen.series_fill('n', 'number', 'only_when');
+INSERT INTO own DEFAULT VALUES;
+CREATE OR REPLACE TRIGGER t BEFORE INSERT ON own FOR EACH ROW
+    EXECUTE FUNCTION idgen.series_fill('n', 'number');
+INSERT INTO own DEFAULT VALUES;
+DROP TABLE own;
 RESET ROLE;
 SELECT series_grant('n', 'regress_clerk');
 SET ROLE regress_clerk;
-INSERT INTO odd (id) VALUES (1);
 SELECT series_attach('n', 'odd', 't');
+RESET ROLE;
+
+-- The owner of a partitioned table answers for partitions that another role has made.
+CREATE TABLE whole (id int, c text) PARTITION BY LIST (id);
+CREATE TABLE part PARTITION OF whole DEFAULT;
+SELECT series_attach('两', 'whole', 'c'::name);
+ALTER TABLE part OWNER TO regress_clerk;
+SET ROLE regress_clerk;
+INSERT INTO part VALUES (1) RETURNING c;
 RESET ROLE;
 
 -- A table whose owner may not draw does not move the series.

@@ -10,7 +10,9 @@ CREATE TABLE idgen.series (
     time_zone   text NOT NULL,
     start       bigint NOT NULL,
     description text,
-    lineage     text
+    lineage     text,
+    year_starts text,
+    max_value   bigint
 );
 SELECT pg_catalog.pg_extension_config_dump(
     'idgen.series', 'WHERE idgen.counter(''series'', name) IS NOT NULL');
@@ -67,7 +69,53 @@ COMMENT ON FUNCTION @extschema@.series_advance(text, bigint, text, timestamptz) 
 CREATE OR REPLACE FUNCTION idgen.format_id(
     format text, n bigint, at timestamptz = now(), scope text = '', time_zone text = 'UTC')
     RETURNS text AS 'MODULE_PATHNAME', 'idgen_format_id' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION idgen.format_id IS 'a number in a format such as INV-{YYYY}-{N:4}';
+COMMENT ON FUNCTION idgen.format_id(text, bigint, timestamptz, text, text) IS
+    'a number in a format such as INV-{YYYY}-{N:4}';
+
+-- A date or timestamp would be cast in the connection's zone, so each of those functions takes them
+-- as they are. There the time has no default, or a call without it would be ambiguous, and so a
+-- call that names it and leaves out the scope needs a form of its own.
+DO $$
+DECLARE
+    f record;
+    signature text;
+BEGIN
+    FOR f IN
+        SELECT * FROM unnest('{date,timestamp}'::text[]) local_time, (VALUES
+            ('series_next', 'name text', 'name', 'bigint'),
+            ('series_next_text', 'name text', 'name', 'text'),
+            ('series_advance', 'name text, past bigint', 'name, past', 'void'))
+            v (name, parameters, arguments, result)
+    LOOP
+        signature := format($f$@extschema@.%s(%s, scope text, at %s)$f$,
+                            f.name, f.parameters, f.local_time);
+        EXECUTE format($f$CREATE OR REPLACE FUNCTION %s RETURNS %s
+                          AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE$f$,
+                       signature, f.result);
+        EXECUTE format('COMMENT ON FUNCTION %s IS %L',
+                       signature, f.name || ', for a time in the zone of the series');
+        signature := replace(signature, ', scope text, at ', ', at ');
+        EXECUTE format($f$CREATE OR REPLACE FUNCTION %s RETURNS %s
+                          LANGUAGE sql VOLATILE PARALLEL UNSAFE
+                          RETURN @extschema@.%s(%s, ''::text, at)$f$,
+                       signature, f.result, f.name, f.arguments);
+        EXECUTE format('COMMENT ON FUNCTION %s IS %L',
+                       signature, f.name || ', for a time in the zone of the series, and no scope');
+    END LOOP;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION idgen.format_id(
+    format text, n bigint, at date, scope text = '', time_zone text = 'UTC')
+    RETURNS text AS 'MODULE_PATHNAME', 'idgen_format_id' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION idgen.format_id(text, bigint, date, text, text) IS
+    'a number in a format, with this date';
+
+CREATE OR REPLACE FUNCTION idgen.format_id(
+    format text, n bigint, at timestamp, scope text = '', time_zone text = 'UTC')
+    RETURNS text AS 'MODULE_PATHNAME', 'idgen_format_id' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION idgen.format_id(text, bigint, timestamp, text, text) IS
+    'a number in a format, with the date of this local time';
 
 CREATE OR REPLACE FUNCTION idgen.luhn_valid(value text) RETURNS boolean
     AS 'MODULE_PATHNAME', 'idgen_luhn_valid' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
@@ -80,7 +128,8 @@ COMMENT ON FUNCTION idgen.series_raise_count IS
     'trigger of the table of a series: turns the owner''s INSERT into an advance';
 
 CREATE OR REPLACE VIEW idgen.series_definitions AS
-SELECT d.name, d.format, d.period, d.time_zone, d.start, d.description, e.counter AS counts
+SELECT d.name, d.format, d.period, d.time_zone, d.start, d.description, e.counter AS counts,
+       d.year_starts, d.max_value
 FROM idgen_internal.definitions(NULL::idgen.series) e, LATERAL (SELECT (e.definition).*) d;
 COMMENT ON VIEW idgen.series_definitions IS
     'series in effect, with those whose rows a schema-only dump left out';
@@ -90,6 +139,12 @@ CREATE OR REPLACE FUNCTION idgen_internal.series_counts(
     AS 'MODULE_PATHNAME', 'idgen_series_counts' LANGUAGE c STABLE STRICT PARALLEL RESTRICTED;
 COMMENT ON FUNCTION idgen_internal.series_counts IS
     'the counts of a series, with this transaction''s draws';
+
+CREATE OR REPLACE FUNCTION idgen_internal.series_rules(
+    name text, OUT first_number bigint, OUT highest_number bigint, OUT present_period date,
+    OUT ambiguity text)
+    AS 'MODULE_PATHNAME', 'idgen_series_rules' LANGUAGE c STABLE PARALLEL RESTRICTED;
+COMMENT ON FUNCTION idgen_internal.series_rules IS 'what follows from the options of a series';
 
 CREATE OR REPLACE VIEW idgen.series_status AS
 SELECT d.name, c.scope, nullif(c.period_start, '-infinity') AS period_start, c.last_number

@@ -1,5 +1,5 @@
 --
--- Columns that a series fills. src/kinds/series/attachment.h describes their triggers.
+-- Columns that a series fills. src/kinds/series/triggers.h describes their triggers.
 --
 
 CREATE OR REPLACE FUNCTION idgen.series_fill() RETURNS trigger
@@ -14,73 +14,62 @@ COMMENT ON FUNCTION idgen.series_row_stored IS
 CREATE OR REPLACE FUNCTION idgen.series_row_renumbered() RETURNS boolean
     AS 'MODULE_PATHNAME', 'idgen_series_row_renumbered' LANGUAGE c VOLATILE PARALLEL UNSAFE;
 COMMENT ON FUNCTION idgen.series_row_renumbered IS
-    'condition of a trigger of an attached column: keeps ON CONFLICT from changing the number';
+    'condition of a trigger of a column that 1.1 attached: notes that the number was changed';
+
+CREATE OR REPLACE FUNCTION idgen_internal.series_number_column(trigger_id oid) RETURNS smallint
+    AS 'MODULE_PATHNAME', 'idgen_series_number_column' LANGUAGE c STABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION idgen_internal.series_number_column IS 'the column that this trigger fills';
 
 CREATE OR REPLACE VIEW idgen_internal.series_attachments AS
-SELECT convert_from(rtrim(t.tgargs, '\x00'), getdatabaseencoding()) COLLATE "C" AS name,
-       t.tgrelid::regclass AS relation, a.attname AS column_name, t.tgname AS trigger_name,
-       t.tgparentid <> 0 AS is_inherited
-FROM pg_catalog.pg_trigger t
+SELECT t.name, t.tgrelid::regclass AS relation, a.attname AS column_name, t.trigger_name,
+       t.is_inherited
+FROM (SELECT convert_from(substr(tgargs, 1, position('\x00' IN tgargs) - 1),
+                          getdatabaseencoding()) COLLATE "C" AS name,
+             tgrelid, regexp_replace(tgname, '_(stored|kept)$', '')::name AS trigger_name,
+             bool_or(tgparentid <> 0) AS is_inherited,
+             CASE WHEN count(*) = CASE WHEN min(tgnargs) = 1 THEN 3 ELSE 2 END
+                  THEN max(coalesce(tgattr[0], idgen_internal.series_number_column(oid)))
+             END AS attnum
+      FROM pg_catalog.pg_trigger WHERE tgfoid = 'idgen.series_fill()'::regprocedure AND tgnargs > 0
+      GROUP BY 1, 2, 3) t
 JOIN pg_catalog.pg_class c ON c.oid = t.tgrelid AND NOT pg_is_other_temp_schema(c.relnamespace)
-LEFT JOIN pg_catalog.pg_trigger kept
-    ON kept.tgrelid = t.tgrelid AND kept.tgname = t.tgname || '_kept'
-LEFT JOIN pg_catalog.pg_attribute a ON (a.attrelid, a.attnum) = (t.tgrelid, kept.tgattr[0])
-WHERE t.tgfoid = 'idgen.series_fill()'::regprocedure AND t.tgnargs = 1 AND t.tgqual IS NULL;
+LEFT JOIN pg_catalog.pg_attribute a ON (a.attrelid, a.attnum) = (t.tgrelid, t.attnum);
 COMMENT ON VIEW idgen_internal.series_attachments IS
     'attached columns; the column is null if it or its trigger was dropped';
 -- once 1.1 {
 GRANT SELECT ON idgen_internal.series_attachments TO PUBLIC;
 -- }
 
-CREATE OR REPLACE FUNCTION idgen_internal.series_check_attachment(
-    name text, table_name regclass, column_name name, scope_column name, time_column name)
-    RETURNS void
-    AS 'MODULE_PATHNAME', 'idgen_series_check_attachment' LANGUAGE c VOLATILE PARALLEL UNSAFE;
-COMMENT ON FUNCTION idgen_internal.series_check_attachment IS
-    'lock a table, and refuse columns that a series cannot use';
+CREATE OR REPLACE FUNCTION @extschema@.series_attach(
+    name text, table_name regclass, column_name text,
+    scope_column name = NULL, time_column name = NULL, scope_columns name[] = NULL,
+    label_column name = NULL, only_when text = NULL, order_by text = NULL) RETURNS void
+    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION
+    @extschema@.series_attach(text, regclass, text, name, name, name[], name, text, text) IS
+    'fill a column from a series, in each row that should have a number';
 
+-- Grants in users' dumps name this signature. The type of column_name decides between the two.
 CREATE OR REPLACE FUNCTION @extschema@.series_attach(
     name text, table_name regclass, column_name name,
     scope_column name = NULL, time_column name = NULL) RETURNS void
-    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    tables regclass[];
-    taken text;
-    stem text;
-BEGIN
-    PERFORM idgen_internal.series_check_attachment(
-        name, table_name, column_name, scope_column, time_column);
-    tables := table_name || ARRAY(SELECT relid FROM pg_partition_tree(table_name));
-    SELECT format('column %s.%I is already attached to %s', a.relation, a.column_name,
-                  idgen_internal.describe('series', a.name))
-    INTO taken FROM idgen_internal.series_attachments a
-    WHERE a.relation = ANY (tables) AND a.column_name = series_attach.column_name
-    ORDER BY a.is_inherited;
-    IF FOUND THEN
-        RAISE duplicate_object USING MESSAGE = taken, HINT = 'Call series_detach() first.';
-    END IF;
-
-    -- Triggers fire in the order of their names, and this one should see the row as it is stored.
-    FOR n IN 1..2147483647 LOOP
-        stem := 'zz_series_' || n;
-        EXIT WHEN NOT EXISTS (
-            SELECT FROM pg_trigger WHERE tgrelid = ANY (tables::oid[])
-            AND tgname::text IN (stem, stem || '_stored', stem || '_kept'));
-    END LOOP;
-    EXECUTE format(
-        'CREATE TRIGGER %1$s BEFORE INSERT ON %2$s FOR EACH ROW %3$s; '
-        'CREATE TRIGGER %1$s_stored AFTER INSERT ON %2$s FOR EACH ROW '
-        '    WHEN (idgen.series_row_stored()) %3$s; '
-        'CREATE TRIGGER %1$s_kept AFTER UPDATE OF %4$s ON %2$s FOR EACH ROW '
-        '    WHEN (OLD.%5$I IS DISTINCT FROM NEW.%5$I AND idgen.series_row_renumbered()) %3$s',
-        stem, table_name, format('EXECUTE FUNCTION idgen.series_fill(%L)', name),
-        concat_ws(', ', quote_ident(column_name), quote_ident(scope_column),
-                  quote_ident(time_column)),
-        column_name);
-END
-$$;
+    LANGUAGE sql VOLATILE PARALLEL UNSAFE
+    RETURN @extschema@.series_attach(name, table_name, column_name::text, scope_column, time_column,
+                                     NULL::name[], NULL::name, NULL::text, NULL::text);
 COMMENT ON FUNCTION @extschema@.series_attach(text, regclass, name, name, name) IS
-    'fill a column from a series, in each inserted row that leaves it null';
+    'series_attach, for a column_name of type name';
+
+CREATE OR REPLACE FUNCTION idgen_internal.series_alter_table() RETURNS event_trigger
+    AS 'MODULE_PATHNAME', 'idgen_series_alter_table' LANGUAGE c VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION idgen_internal.series_alter_table IS
+    'explain why an attached column keeps its type, and count the rows of a new partition';
+
+-- once 1.2 {
+CREATE EVENT TRIGGER idgen_series_column ON ddl_command_start WHEN TAG IN ('ALTER TABLE')
+    EXECUTE FUNCTION idgen_internal.series_alter_table();
+CREATE EVENT TRIGGER idgen_series_partition ON ddl_command_end WHEN TAG IN ('ALTER TABLE')
+    EXECUTE FUNCTION idgen_internal.series_alter_table();
+-- }
 
 CREATE OR REPLACE FUNCTION @extschema@.series_detach(
     name text, table_name regclass, column_name name = NULL) RETURNS void

@@ -8,7 +8,7 @@ CREATE OR REPLACE FUNCTION idgen_internal.series_stored_numbers(
     OUT scope text, OUT period_start date, OUT number bigint) RETURNS SETOF record
     AS 'MODULE_PATHNAME', 'idgen_series_stored_numbers' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
 COMMENT ON FUNCTION idgen_internal.series_stored_numbers IS
-    'the numbers in an attached column of one table or partition; nulls for one it cannot read';
+    'the numbers in an attached column of one table or partition, with nulls for the unknown';
 
 -- Like query_each(), it rolls each read back to release the table's lock.
 CREATE OR REPLACE FUNCTION idgen_internal.series_highest_numbers(
@@ -25,7 +25,8 @@ BEGIN
     LOOP
         BEGIN
             RETURN QUERY SELECT n.scope, n.period_start, max(n.number), count(*)
-            FROM idgen_internal.series_stored_numbers(leaf, attached.trigger_name) n GROUP BY 1, 2;
+            FROM idgen_internal.series_stored_numbers(leaf, attached.trigger_name) n
+            GROUP BY 1, 2, n.number IS NULL;
             RAISE SQLSTATE 'UNDO0';
         EXCEPTION WHEN SQLSTATE 'UNDO0' THEN
             NULL;
@@ -62,7 +63,9 @@ BEGIN
     END IF;
     FOR stored IN
         SELECT s.*, c.last_number
-        FROM (SELECT n.scope, n.period_start, max(n.number) AS number, sum(n.total) AS total
+        FROM (SELECT CASE WHEN n.number IS NOT NULL THEN n.scope END AS scope,
+                     CASE WHEN n.number IS NOT NULL THEN n.period_start END AS period_start,
+                     max(n.number) AS number, sum(n.total) AS total
               FROM idgen_internal.series_highest_numbers(attached) n GROUP BY 1, 2) s
         -- A full join cannot be a nested loop, whatever the planner guesses of these functions.
         FULL JOIN idgen_internal.series_counts(attached.name) c USING (scope, period_start)

@@ -24,7 +24,33 @@ BEGIN ATOMIC
            CASE WHEN d.name IS NULL THEN 'Create it with series_create(), and run idgen.resync().'
                 ELSE 'Call series_detach(), and series_attach() again.' END
     FROM idgen_internal.series_attachments a LEFT JOIN idgen.series_definitions d USING (name)
-    WHERE NOT a.is_inherited AND (d.name IS NULL OR a.column_name IS NULL);
+    WHERE NOT a.is_inherited AND (d.name IS NULL OR a.column_name IS NULL)
+    UNION ALL
+    SELECT 'error', format('table %s', a.relation),
+           format('column %I has a default, so %s cannot fill it',
+                  a.column_name, idgen_internal.describe('series', a.name)),
+           format('Run ALTER TABLE %s ALTER %I DROP DEFAULT.', a.relation, a.column_name)
+    FROM idgen_internal.series_attachments a
+    JOIN pg_catalog.pg_attribute c ON (c.attrelid, c.attname) = (a.relation, a.column_name)
+    JOIN pg_catalog.pg_attrdef d ON (d.adrelid, d.adnum) = (c.attrelid, c.attnum)
+    WHERE CASE WHEN a.is_inherited THEN false ELSE pg_get_expr(d.adbin, d.adrelid) !~ '^NULL::' END
+    UNION ALL
+    SELECT 'error', idgen_internal.describe('series', d.name),
+           'its format gives the same text in different scopes', r.ambiguity
+    FROM idgen.series_definitions d, idgen_internal.series_rules(d.name) r
+    WHERE r.ambiguity IS NOT NULL
+    UNION ALL
+    SELECT CASE WHEN c.last_number >= r.highest_number THEN 'error' ELSE 'warning' END,
+           idgen_internal.describe('series', d.name),
+           format('scope %L is at %s, and its numbers end at %s',
+                  c.scope, c.last_number, r.highest_number),
+           CASE WHEN r.highest_number = d.max_value THEN 'Raise its max_value with series_set().'
+                ELSE 'Put a separator between {N} and the scope or label in its format.' END
+    FROM idgen.series_definitions d, idgen_internal.series_rules(d.name) r, LATERAL (
+        SELECT scope, last_number FROM idgen_internal.series_counts(d.name)
+        WHERE r.highest_number IS NOT NULL AND period_start >= r.present_period
+        ORDER BY last_number DESC, scope LIMIT 1) c
+    WHERE c.last_number + 1.0 - r.first_number >= 0.8 * (r.highest_number + 1.0 - r.first_number);
 END;
 COMMENT ON FUNCTION idgen_internal.check_series IS 'a part of idgen.health';
 

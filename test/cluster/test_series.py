@@ -204,6 +204,6 @@ def test_code_on_the_table_of_counts_runs_as_its_owner(db):
     db.add_notice_handler(lambda notice: heard.append(notice.message_primary))
     db.execute("INSERT INTO t (tenant) VALUES (1), (1), (1)")
     assert heard == ["ran as owner"] * 2
-    db.execute("INSERT INTO t VALUES (1, 1, 50); SELECT idgen.resync()")
+    db.execute("INSERT INTO t VALUES (1, 1, 50)")
     assert heard == ["ran as owner"] * 3
     assert db.value(INSERT, 1) == 51

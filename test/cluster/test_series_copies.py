@@ -9,9 +9,22 @@ SCHEMA = """
     CREATE TABLE t (tenant text, day date DEFAULT '2026-04-01', number text)
         PARTITION BY LIST (tenant);
     CREATE TABLE rest PARTITION OF t DEFAULT;
-    SELECT series_attach('Inv', 't', 'number', 'tenant', 'day');
+    SELECT series_attach('Inv', 't', 'number', 'tenant', 'day', only_when => 'day IS NOT NULL');
     GRANT INSERT, SELECT ON t TO app"""
-FILL = "INSERT INTO t VALUES ('a'), ('b'), ('a'), ('a')"
+FILL = "INSERT INTO t VALUES ('a'), ('b'), ('a'), ('a'); INSERT INTO t VALUES ('c', NULL)"
+NUMBERS = "SELECT number FROM t ORDER BY tenant, number"
+FILLED = ["2026/1", "2026/2", "2026/3", "2026/1", None]
+# The triggers that databases and dumps of 1.1 have, and a row that it let go without a number.
+AS_IN_1_1 = """
+    SELECT series_detach('Inv', 't');
+    UPDATE t SET day = DEFAULT;
+    CREATE TRIGGER zz_series_1 BEFORE INSERT ON t FOR EACH ROW
+        EXECUTE FUNCTION idgen.series_fill('Inv');
+    CREATE TRIGGER zz_series_1_stored AFTER INSERT ON t FOR EACH ROW
+        WHEN (idgen.series_row_stored()) EXECUTE FUNCTION idgen.series_fill('Inv');
+    CREATE TRIGGER zz_series_1_kept AFTER UPDATE OF number, tenant, day ON t FOR EACH ROW
+        WHEN (OLD.number IS DISTINCT FROM NEW.number AND idgen.series_row_renumbered())
+        EXECUTE FUNCTION idgen.series_fill('Inv')"""
 NEXT = "INSERT INTO t VALUES ('a'), ('b') RETURNING number"
 GOES_ON = ["2026/4", "2026/2"]
 FINDINGS = "SELECT problem FROM idgen.health WHERE object LIKE 'series%%'"
@@ -48,24 +61,29 @@ def test_dump(copy, dump, restore):
     assert copy(["--no-comments", *dump], restore) == GOES_ON
 
 
-@pytest.mark.parametrize("early", [1, 2, 3])
-def test_triggers_that_are_restored_before_the_rows(server, copy, tmp_path, early):
+@pytest.mark.parametrize("change, early", [
+    ("", [0]), ("", [1]), ("", [0, 1]), (AS_IN_1_1, [0]), (AS_IN_1_1, [0, 1, 2]),
+], ids=["first", "second", "both", "first of 1.1", "all of 1.1"])
+@pytest.mark.parametrize("before_counts", [False, True])
+def test_triggers_that_are_restored_before_the_rows(
+    server, copy, tmp_path, change, early, before_counts
+):
     """A parallel restore may take this order: a parent's triggers wait for no partition."""
-    source = server.connect(dbname="source")
-    source.execute("INSERT INTO t VALUES ('c'); UPDATE t SET number = NULL WHERE tenant = 'c'")
+    server.connect(dbname="source").execute(change or "SELECT")
     archive, order = tmp_path / "ordered", tmp_path / "order"
     server.pg_dump("-Fc", "-f", archive, "source")
     items = server.run("pg_restore", "--list", archive).stdout.splitlines()
     triggers = [item for item in items if " TRIGGER public t zz_series" in item]
-    (rows,) = [item for item in items if " TABLE DATA public rest " in item]
-    items.remove(rows)
-    items.insert(items.index(triggers[early - 1]) + 1, rows)
-    order.write_text("\n".join(items))
+    moved = [triggers[i] for i in early] + [i for i in items if " TABLE DATA public rest " in i]
+    items = [item for item in items if item not in moved]
+    first_data = next(i for i, item in enumerate(items) if " TABLE DATA " in item)
+    first_trigger = next(i for i, item in enumerate(items) if " TRIGGER " in item)
+    at = first_data if before_counts else first_trigger
+    order.write_text("\n".join(items[:at] + moved + items[at:]))
     server.run("pg_restore", "-e", "-d", "target", "--use-list", order, archive)
 
     target = server.connect(dbname="target")
-    numbers = "SELECT number FROM t ORDER BY tenant, number"
-    assert target.column(numbers) == ["2026/1", "2026/2", "2026/3", "2026/1", None]
+    assert target.column(NUMBERS) == FILLED
     assert target.column(NEXT) == GOES_ON
 
 
@@ -83,11 +101,12 @@ def test_data_only_over_migrations(copy):
     assert copy(["--data-only"], [], before=before) == GOES_ON
 
 
-def test_one_table_and_resync(server, copy):
+@pytest.mark.parametrize("tables", [[], ["-t", "rest"]], ids=["all", "without the counts"])
+def test_data_only_through_psql(server, copy, tables):
     target = server.connect(dbname="target", user="owner")
     target.execute(SCHEMA)
-    server.psql(server.pg_dump("--data-only", "-t", "rest", "source"), "-d", "target")
-    assert target.column("SELECT past FROM idgen.resync()") == [3]
+    server.psql(server.pg_dump("--data-only", *tables, "source"), "-d", "target")
+    assert target.column(NUMBERS) == FILLED
     assert target.column(NEXT) == GOES_ON
 
 

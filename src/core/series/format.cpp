@@ -3,77 +3,33 @@
 #include <array>
 
 #include "core/ascii.h"
+#include "core/series/field.h"
 #include "core/series/luhn.h"
 
 namespace idgen {
 namespace {
 
-constexpr std::int64_t kMaxWidth = 32;
-
-struct Field {
-    enum Kind { kText, kNumber, kYear, kShortYear, kMonth, kDay, kScope, kLuhn, kInvalid };
-
-    Kind kind;
-    std::size_t width = 0;    // in digits; for kNumber, the least
-    std::string_view text{};  // of kText; for kInvalid, a terminated sentence
-};
-
-Field invalid(const char* problem) {
-    return {Field::kInvalid, 0, problem};
+std::string_view text_in(const Field& field, const FormatValues& values) {
+    if (field.kind == Field::kLabel) {
+        return values.label;
+    }
+    if (field.kind != Field::kScope) {
+        return field.text;
+    }
+    IDGEN_ASSERT(field.part <= std::max<std::size_t>(values.scope_parts.size(), 1));
+    return field.part == 0 || values.scope_parts.empty() ? values.scope
+                                                         : values.scope_parts[field.part - 1];
 }
 
-Field field_named(std::string_view name) {
-    constexpr std::array<std::pair<std::string_view, Field>, 7> kFields = {{
-        {"n", {Field::kNumber, 1}},
-        {"yyyy", {Field::kYear, 4}},
-        {"yy", {Field::kShortYear, 2}},
-        {"mm", {Field::kMonth, 2}},
-        {"dd", {Field::kDay, 2}},
-        {"scope", {Field::kScope}},
-        {"luhn", {Field::kLuhn, 1}},
-    }};
-    for (const auto& [known, field] : kFields) {
-        if (equals_in_any_case(name, known)) {
-            return field;
-        }
-    }
-    const std::size_t colon = name.find(':');
-    if (colon == std::string_view::npos || !equals_in_any_case(trim(name.substr(0, colon)), "n")) {
-        return invalid(
-            "The fields are {N}, {N:width}, {YYYY}, {YY}, {MM}, {DD}, {SCOPE} and {LUHN}.");
-    }
-    const auto width = parse_integer(trim(name.substr(colon + 1)), 1, kMaxWidth);
-    return width ? Field{Field::kNumber, static_cast<std::size_t>(*width)}
-                 : invalid("The width of {N:width} is a number from 1 to 32.");
-}
-
-// Takes the first field off a format that is not empty.
-Field take_field(std::string_view& format) {
-    const std::string_view rest = format;
-    const auto is_brace = [](char c) { return c == '{' || c == '}'; };
-    if (!is_brace(rest[0])) {
-        format.remove_prefix(std::find_if(rest.begin(), rest.end(), is_brace) - rest.begin());
-        return {Field::kText, 0, rest.substr(0, rest.size() - format.size())};
-    }
-    if (rest.size() > 1 && rest[1] == rest[0]) {
-        format.remove_prefix(2);
-        return {Field::kText, 0, rest.substr(0, 1)};
-    }
-    const std::size_t end = rest.find('}');
-    if (end == 0 || end == std::string_view::npos) {
-        format = {};
-        return invalid("A brace has no partner. For a brace itself, write {{ or }}.");
-    }
-    format.remove_prefix(end + 1);
-    return field_named(trim(rest.substr(1, end - 1)));
-}
-
-std::int64_t number_in(Field::Kind kind, const FormatValues& values) {
-    switch (kind) {
+std::int64_t number_in(const Field& field, const FormatValues& values) {
+    const auto year = [&](int whole) { return field.width == 2 ? whole % 100 : whole; };
+    switch (field.kind) {
         case Field::kYear:
-            return values.date.year;
-        case Field::kShortYear:
-            return values.date.year % 100;
+            return year(values.date.year);
+        case Field::kFiscalYear:
+            return year(first_year_of(values.date, values.year_start));
+        case Field::kFiscalYearEnd:
+            return year(last_year_of(values.date, values.year_start));
         case Field::kMonth:
             return values.date.month;
         case Field::kDay:
@@ -83,9 +39,10 @@ std::int64_t number_in(Field::Kind kind, const FormatValues& values) {
     }
 }
 
-// Calls `emit` with each byte of the text.
+// Calls `emit` with each byte of the text. A `number_width` replaces the format's.
 template <typename Emit>
-void render(std::string_view format, const FormatValues& values, Emit emit) {
+void render(std::string_view format, const FormatValues& values, Emit emit,
+            std::size_t number_width = 0) {
     IDGEN_ASSERT(values.number >= 0);
     Luhn luhn;
     const auto put = [&](std::string_view text) {
@@ -96,17 +53,20 @@ void render(std::string_view format, const FormatValues& values, Emit emit) {
     };
     while (!format.empty()) {
         const Field field = take_field(format);
-        if (field.kind == Field::kText || field.kind == Field::kScope) {
-            put(field.kind == Field::kText ? field.text : values.scope);
+        if (field.kind == Field::kText || field.kind == Field::kScope ||
+            field.kind == Field::kLabel) {
+            put(text_in(field, values));
         } else if (field.kind == Field::kLuhn) {
             const char digit = luhn.check_digit();
             put({&digit, 1});
         } else {
-            std::array<char, kMaxWidth> digits{};
+            std::array<char, kMaxNumberWidth> digits{};
             const char* end =
-                std::to_chars(digits.begin(), digits.end(), number_in(field.kind, values)).ptr;
+                std::to_chars(digits.begin(), digits.end(), number_in(field, values)).ptr;
             const auto size = static_cast<std::size_t>(end - digits.data());
-            for (std::size_t i = size; i < field.width; ++i) {
+            const std::size_t width =
+                field.kind == Field::kNumber && number_width > 0 ? number_width : field.width;
+            for (std::size_t i = size; i < width; ++i) {
                 put("0");
             }
             put({digits.data(), size});
@@ -114,59 +74,125 @@ void render(std::string_view format, const FormatValues& values, Emit emit) {
     }
 }
 
-int year_near(int near_year, int last_digits) {
-    constexpr int kYearsAhead = 20;
-    const int latest = near_year + kYearsAhead;
-    return latest - (latest + 100 - last_digits) % 100;
-}
+// Reads one text, given how its room is shared between the number and the label.
+class Reader {
+  public:
+    Reader(std::string_view format, std::string_view text, const FormatValues& known,
+           std::size_t number_width, std::size_t label_size)
+        : format_(format), text_(text), values_(known), number_width_(number_width) {
+        std::size_t offset = 0;
+        while (!format.empty()) {
+            const Field field = take_field(format);
+            const std::size_t size = field.kind == Field::kNumber ? number_width
+                                     : field.kind == Field::kLabel
+                                         ? label_size
+                                         : field.width + text_in(field, known).size();
+            take(field, text.substr(offset, size));
+            offset += size;
+        }
+    }
 
-bool renders_as(std::string_view format, const FormatValues& values, std::string_view text) {
-    std::size_t size = 0;
-    bool is_same = true;
-    render(format, values, [&](char c) {
-        is_same = is_same && size < text.size() && text[size] == c;
-        ++size;
-    });
-    return is_same && size == text.size();
+    // For a part of the date that is not shown, it tries one on each side of the year's start.
+    std::optional<FormatValues> values() {
+        const int first_year = year_.value_or(values_.date.year);
+        for (const int year : {first_year, first_year + 1}) {
+            for (const int month : {month_.value_or(1), 12}) {
+                for (const int day : {day_.value_or(1), values_.year_start.day}) {
+                    values_.date = {year, month, day};
+                    if (year >= kFirstYear && year <= kLastYear && month >= 1 && month <= 12 &&
+                        day >= 1 && day <= 31 && gives_text()) {
+                        return values_;
+                    }
+                }
+            }
+        }
+        return std::nullopt;
+    }
+
+  private:
+    // Anything that is no number is read as 0, and then fails the comparison.
+    void take(const Field& field, std::string_view text) {
+        const std::int64_t number = parse_integer(text, 0).value_or(0);
+        if (field.kind == Field::kNumber) {
+            values_.number = number;
+        } else if (field.kind == Field::kLabel) {
+            values_.label = text;
+        } else if (field.kind == Field::kMonth) {
+            month_ = static_cast<int>(number);
+        } else if (field.kind == Field::kDay) {
+            day_ = static_cast<int>(number);
+        } else if (field.kind == Field::kYear || field.kind == Field::kFiscalYear ||
+                   field.kind == Field::kFiscalYearEnd) {
+            take_year(field, static_cast<int>(number));
+        }
+    }
+
+    // Keeps a year that is the date's, or the one before it.
+    void take_year(const Field& field, int year) {
+        if (field.width == 2) {
+            constexpr int kYearsAhead = 20;
+            const int latest = values_.date.year + kYearsAhead;
+            year = latest - (latest + 100 - year) % 100;
+        }
+        if (field.width == 4 || !year_) {
+            const bool is_next_year =
+                field.kind == Field::kFiscalYearEnd && values_.year_start != YearStart{};
+            year_ = year - (is_next_year ? 1 : 0);
+        }
+    }
+
+    [[nodiscard]] bool gives_text() const {
+        std::size_t size = 0;
+        bool is_same = true;
+        const auto compare = [&](char c) {
+            is_same = is_same && size < text_.size() && to_lower(text_[size]) == to_lower(c);
+            ++size;
+        };
+        render(format_, values_, compare, number_width_);
+        return is_same && size == text_.size();
+    }
+
+    std::string_view format_;
+    std::string_view text_;
+    FormatValues values_;
+    std::size_t number_width_;
+    std::optional<int> year_;
+    std::optional<int> month_;
+    std::optional<int> day_;
+};
+
+std::optional<FormatValues> read_whole(std::string_view format, std::string_view text,
+                                       const FormatValues& known) {
+    std::size_t fixed = 0;
+    std::size_t width = 0;
+    bool has_label = false;
+    for (std::string_view rest = format; !rest.empty();) {
+        const Field field = take_field(rest);
+        if (field.kind == Field::kNumber) {
+            width = std::max<std::size_t>(field.width, 1);
+        } else if (field.kind == Field::kLabel) {
+            has_label = true;
+        } else {
+            fixed += field.width + text_in(field, known).size();
+        }
+    }
+    if (text.size() <= fixed) {
+        return std::nullopt;
+    }
+    const std::size_t room = text.size() - fixed;
+    // The label may have changed since, so any will do. The format's own width is tried first.
+    for (std::size_t i = 0; i < kMaxNumberWidth; ++i) {
+        const std::size_t digits = (width - 1 + i) % kMaxNumberWidth + 1;
+        if (digits == room || (has_label && digits < room)) {
+            if (const auto values = Reader(format, text, known, digits, room - digits).values()) {
+                return values;
+            }
+        }
+    }
+    return std::nullopt;
 }
 
 }  // namespace
-
-const char* format_problem(std::string_view format, Period period) {
-    if (format.size() > kMaxFormatBytes) {
-        return "A format has at most 256 bytes.";
-    }
-    std::array<int, Field::kInvalid> seen{};
-    while (!format.empty()) {
-        const Field field = take_field(format);
-        if (field.kind == Field::kInvalid) {
-            return field.text.data();
-        }
-        if (field.kind == Field::kLuhn && seen[Field::kNumber] == 0) {
-            return "{LUHN} checks the digits before it, so it must come after {N}.";
-        }
-        ++seen[field.kind];
-    }
-    if (seen[Field::kNumber] != 1) {
-        return "A format has exactly one {N}.";
-    }
-    if (period >= Period::kYear && seen[Field::kYear] + seen[Field::kShortYear] == 0) {
-        return "Without {YYYY} or {YY}, it would repeat in another year.";
-    }
-    if (period >= Period::kMonth && seen[Field::kMonth] == 0) {
-        return "Without {MM}, it would repeat in another month.";
-    }
-    if (period == Period::kDay && seen[Field::kDay] == 0) {
-        return "Without {DD}, it would repeat on another day.";
-    }
-    return nullptr;
-}
-
-std::string_view default_format(Period period) {
-    constexpr std::array kFormats = {"{N}", "{YYYY}-{N}", "{YYYY}-{MM}-{N}",
-                                     "{YYYY}-{MM}-{DD}-{N}"};
-    return kFormats[static_cast<std::size_t>(period)];
-}
 
 std::size_t formatted_size(std::string_view format, const FormatValues& values) {
     std::size_t size = 0;
@@ -180,43 +206,9 @@ void write_formatted(std::string_view format, const FormatValues& values, std::s
 }
 
 std::optional<FormatValues> read_formatted(std::string_view format, std::string_view text,
-                                           std::string_view scope, int near_year) {
-    FormatValues values{0, {near_year, 1, 1}, scope};
-    const std::size_t shortest = formatted_size(format, values);
-    if (text.size() < shortest) {
-        return std::nullopt;
-    }
-
-    // Anything that is no number is read as 0, and then fails the comparison at the end.
-    std::size_t offset = 0;
-    bool has_whole_year = false;
-    for (std::string_view rest = format; !rest.empty();) {
-        const Field field = take_field(rest);
-        const std::size_t size = field.width + field.text.size() +
-                                 (field.kind == Field::kScope ? scope.size() : 0) +
-                                 (field.kind == Field::kNumber ? text.size() - shortest : 0);
-        const std::int64_t number = parse_integer(text.substr(offset, size), 0).value_or(0);
-        offset += size;
-        if (field.kind == Field::kNumber) {
-            values.number = number;
-        } else if (field.kind == Field::kYear) {
-            values.date.year = static_cast<int>(number);
-            has_whole_year = true;
-        } else if (field.kind == Field::kShortYear && !has_whole_year) {
-            values.date.year = year_near(near_year, static_cast<int>(number));
-        } else if (field.kind == Field::kMonth) {
-            values.date.month = static_cast<int>(number);
-        } else if (field.kind == Field::kDay) {
-            values.date.day = static_cast<int>(number);
-        }
-    }
-    const Date date = values.date;
-    const bool is_date = date.year >= kFirstYear && date.year <= kLastYear && date.month >= 1 &&
-                         date.month <= 12 && date.day >= 1 && date.day <= 31;
-    if (!is_date || !renders_as(format, values, text)) {
-        return std::nullopt;
-    }
-    return values;
+                                           const FormatValues& known) {
+    const std::optional<FormatValues> values = read_whole(format, text, known);
+    return values || trim(text) == text ? values : read_whole(format, trim(text), known);
 }
 
 }  // namespace idgen

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <chrono>
+#include <utility>
 
 #include "core/ascii.h"
 
@@ -31,12 +32,36 @@ const char* period_name(Period period) {
     return kNames[static_cast<std::size_t>(period)];
 }
 
-Day period_start(Period period, Date date) {
+std::optional<YearStart> parse_year_start(std::string_view text) {
+    const std::size_t dash = text.find('-');
+    if (dash == std::string_view::npos) {
+        return std::nullopt;
+    }
+    const auto month =
+        static_cast<int>(parse_integer(trim(text.substr(0, dash)), 1, 12).value_or(0));
+    const auto day =
+        static_cast<int>(parse_integer(trim(text.substr(dash + 1)), 1, 31).value_or(0));
+    constexpr std::chrono::year kCommonYear(2001);
+    return (kCommonYear / month / day).ok() ? std::optional(YearStart{month, day}) : std::nullopt;
+}
+
+int first_year_of(Date date, YearStart start) {
+    const bool is_early = std::pair(date.month, date.day) < std::pair(start.month, start.day);
+    return date.year - (is_early ? 1 : 0);
+}
+
+int last_year_of(Date date, YearStart start) {
+    return first_year_of(date, start) + (start == YearStart{} ? 0 : 1);
+}
+
+Day period_start(Period period, Date date, YearStart start) {
     if (period == Period::kNone) {
         return kSinceEver;
     }
-    return day_of({date.year, period >= Period::kMonth ? date.month : 1,
-                   period == Period::kDay ? date.day : 1});
+    if (period == Period::kYear) {
+        return day_of({first_year_of(date, start), start.month, start.day});
+    }
+    return day_of({date.year, date.month, period == Period::kDay ? date.day : 1});
 }
 
 std::optional<Date> date_of(Day day) {

@@ -19,6 +19,14 @@ struct Date {
     bool operator==(const Date&) const = default;
 };
 
+// The day on which a fiscal year begins.
+struct YearStart {
+    int month = 1;
+    int day = 1;
+
+    bool operator==(const YearStart&) const = default;
+};
+
 // A format has four digits for the year.
 inline constexpr int kFirstYear = 1;
 inline constexpr int kLastYear = 9999;
@@ -31,8 +39,15 @@ inline constexpr Day kSinceEver = INT32_MIN;
 std::optional<Period> parse_period(std::string_view text);
 const char* period_name(Period period);
 
+// MM-DD, for a day that every year has.
+std::optional<YearStart> parse_year_start(std::string_view text);
+
+// The calendar years in which the fiscal year that holds the date begins and ends.
+int first_year_of(Date date, YearStart start);
+int last_year_of(Date date, YearStart start);
+
 // The first day of the period that holds the date.
-Day period_start(Period period, Date date);
+Day period_start(Period period, Date date, YearStart start = {});
 
 // Nothing for a day outside the years that a format can show.
 std::optional<Date> date_of(Day day);

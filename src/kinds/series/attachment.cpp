@@ -1,223 +1,183 @@
 #include "kinds/series/attachment.h"
 
-#include "catalog/number_types.h"
+#include "core/ascii.h"
 #include "kinds/series/calendar.h"
 
 namespace idgen {
 namespace {
 
-bool is_text(Oid type) {
-    return type == TEXTOID || type == VARCHAROID || type == BPCHAROID;
-}
-
-bool is_integer(Oid type) {
-    return type == INT2OID || type == INT4OID || type == INT8OID;
-}
-
-bool is_time(Oid type) {
-    return type == TIMESTAMPTZOID || type == TIMESTAMPOID || type == DATEOID;
-}
-
-bool is_ulid(Oid type) {
-    return get_typlen(type) == UUID_LEN &&
-           getExtensionOfObject(TypeRelationId, type) == get_extension_oid("pg_idgen", false);
-}
-
-// Only with a scale of 0 is a numeric neither rounded nor equal to one with another text.
-bool is_whole_numeric(Form_pg_attribute column) {
-    const std::optional<NumericShape> shape = numeric_shape(column->atttypid, column->atttypmod);
-    return shape && shape->scale == 0;
-}
-
-[[noreturn]] void refuse_column(Relation table, Form_pg_attribute column, int sqlstate,
-                                const char* detail) {
-    ereport(ERROR, errcode(sqlstate),
-            errmsg("a series cannot use column \"%s\" of table \"%s\"", NameStr(column->attname),
-                   RelationGetRelationName(table)),
-            errdetail_internal("%s", detail));
-}
-
-Form_pg_attribute column_at(Relation table, AttrNumber position) {
-    Form_pg_attribute column = TupleDescAttr(RelationGetDescr(table), position - 1);
-    if (column->attgenerated != '\0') {
-        refuse_column(table, column, ERRCODE_FEATURE_NOT_SUPPORTED,
-                      "A generated column gets its value only after the triggers have run.");
+// It takes no lock, so it gives InvalidOid for a table that is gone.
+Oid owner_if_any(Oid table) {
+    HeapTuple row = SearchSysCache1(RELOID, ObjectIdGetDatum(table));
+    if (!HeapTupleIsValid(row)) {
+        return InvalidOid;
     }
-    return column;
+    const Oid owner = reinterpret_cast<Form_pg_class>(GETSTRUCT(row))->relowner;
+    ReleaseSysCache(row);
+    return owner;
 }
 
-AttachedColumn number_column(Relation table, AttrNumber position) {
-    Form_pg_attribute column = column_at(table, position);
-    const Oid type = getBaseType(column->atttypid);
-    if (!is_text(type) && !is_integer(type) && !is_whole_numeric(column)) {
-        refuse_column(table, column, ERRCODE_DATATYPE_MISMATCH,
-                      "The filled column must hold text or whole numbers.");
-    }
-    return {position, type};
-}
-
-// Values that are equal have to have the same text, or one tenant would have two counts.
-AttachedColumn scope_column(Relation table, AttrNumber position) {
-    Form_pg_attribute column = column_at(table, position);
-    const Oid type = getBaseType(column->atttypid);
-    if (type_is_enum(type)) {
-        refuse_column(table, column, ERRCODE_DATATYPE_MISMATCH,
-                      "Renaming a label of an enum would start its numbers again. Use a column of "
-                      "text or whole numbers as the scope.");
-    }
-    const bool is_exact = is_text(type) ? get_collation_isdeterministic(column->attcollation)
-                                        : is_integer(type) || type == UUIDOID ||
-                                              is_whole_numeric(column) || is_ulid(type);
-    if (!is_exact) {
-        refuse_column(table, column, ERRCODE_DATATYPE_MISMATCH,
-                      "A scope column must hold whole numbers, UUIDs, ULIDs, or text with a "
-                      "deterministic collation.");
-    }
-    return {position, type};
-}
-
-AttachedColumn time_column(Relation table, AttrNumber position) {
-    Form_pg_attribute column = column_at(table, position);
-    const Oid type = getBaseType(column->atttypid);
-    if (!is_time(type)) {
-        refuse_column(table, column, ERRCODE_DATATYPE_MISMATCH,
-                      "A time column must be of type timestamptz, timestamp or date.");
-    }
-    return {position, type};
-}
-
-// Without NAME_stored, every number would go back and be drawn again.
-const Trigger& companion(Relation table, const Trigger& first, std::string_view suffix) {
-    const std::string_view stem = first.tgname;
-    for (const Trigger& other :
-         std::span(table->trigdesc->triggers, table->trigdesc->numtriggers)) {
-        const std::string_view name = other.tgname;
-        if (name.starts_with(stem) && name.substr(stem.size()) == suffix &&
-            other.tgfoid == first.tgfoid && other.tgenabled == first.tgenabled &&
-            other.tgqual != nullptr && (other.tgnattr > 0) == (suffix == "_kept")) {
-            return other;
-        }
-    }
-    ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-            errmsg("trigger \"%s%s\" on table \"%s\" is missing or disabled", first.tgname,
-                   suffix.data(), RelationGetRelationName(table)),
-            errhint("Enable it like trigger \"%s\", or call series_detach() and series_attach().",
-                    first.tgname));
-}
-
-AttrNumber column_named(Relation table, Datum name) {
-    const AttrNumber position = get_attnum(RelationGetRelid(table), NameStr(*DatumGetName(name)));
-    if (position <= 0) {
-        ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
-                errmsg("column \"%s\" of table \"%s\" does not exist", NameStr(*DatumGetName(name)),
-                       RelationGetRelationName(table)));
-    }
-    return position;
-}
-
-Column value_of(TupleTableSlot* row, const AttachedColumn& column) {
-    bool is_null = false;
-    const Datum value = slot_getattr(row, column.position, &is_null);
-    return is_null ? Column() : Column(value);
+bool may_draw(Oid role, const Series& series) {
+    return OidIsValid(role) &&
+           pg_class_aclcheck(series.table, role, kind_info(Kind::kSeries).privilege) == ACLCHECK_OK;
 }
 
 }  // namespace
 
-Attachment::Attachment(Relation table, const Trigger& trigger) {
-    if (trigger.tgnargs != 1) {
-        ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
-                errmsg("trigger \"%s\" was not made by series_attach()", trigger.tgname));
+Attachment::Attachment(Relation table, const Trigger& drawing) : trigger_(&drawing) {
+    if (is_of_1_1(drawing)) {
+        const Trigger& kept = require_companion(table, drawing, "_kept");
+        add(table, Role::kNumber, kept.tgattr[0]);
+        for (const AttrNumber position : std::span(kept.tgattr, kept.tgnattr).subspan(1)) {
+            add(table, any_column(table, position).holds_time() ? Role::kTime : Role::kScope,
+                position);
+        }
+        return;
     }
-    series_name_ = pstrdup(trigger.tgargs[0]);
-    companion(table, trigger, "_stored");
-    const Trigger& kept = companion(table, trigger, "_kept");
-    number_ = number_column(table, kept.tgattr[0]);
-    for (const AttrNumber position : std::span(kept.tgattr, kept.tgnattr).subspan(1)) {
-        if (is_time(getBaseType(column_at(table, position)->atttypid))) {
-            time_ = time_column(table, position);
+    const List* items = items_of(drawing);
+    for (int i = 0; i < list_length(items); ++i) {
+        if (const Role role = role_of(drawing, i); role == Role::kCondition) {
+            condition_ = static_cast<Expr*>(list_nth(items, i));
         } else {
-            scope_ = scope_column(table, position);
+            add(table, role, position_of(list_nth(items, i)));
         }
     }
 }
 
-bool Attachment::holds_text() const {
-    return is_text(number_.base_type);
-}
-
-std::optional<std::string_view> Attachment::scope_of(TupleTableSlot* row) const {
-    if (!scope_) {
-        return "";
+void Attachment::add(Relation table, Role role, AttrNumber position) {
+    if (role == Role::kNumber) {
+        number_ = number_column(table, position);
+    } else if (role == Role::kTime) {
+        time_ = time_column(table, position);
+    } else if (role == Role::kLabel) {
+        label_ = label_column(table, position);
+    } else if (scope_count_ < scopes_.size()) {
+        scopes_[scope_count_++] = scope_column(table, position);
+    } else {
+        ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+                errmsg("a scope has at most %zu parts", scopes_.size()));
     }
-    const Column value = value_of(row, scope_);
-    return value ? std::optional(text_of(*value, scope_.base_type)) : std::nullopt;
 }
 
-std::optional<Date> Attachment::date_of(TupleTableSlot* row, pg_tz* zone) const {
+bool Attachment::counts_by(AttrNumber position) const {
+    const auto is_it = [&](const AttachedColumn& column) { return column.position == position; };
+    return is_it(number_) || is_it(time_) || std::any_of(scopes().begin(), scopes().end(), is_it);
+}
+
+void Attachment::require_fit(const SeriesRules& rules) const {
+    if (number_.holds_text()) {
+        require_shown_values(rules.facts, scope_count_, static_cast<bool>(label_));
+    }
+}
+
+AttachedColumn Attachment::read_scope(TupleTableSlot* row, FormatValues& values) const {
+    std::array<std::string_view, kMaxScopeParts> parts;
+    for (std::size_t i = 0; i < scope_count_; ++i) {
+        const std::optional<std::string_view> part = scopes_[i].text_in(row);
+        if (!part) {
+            return scopes_[i];
+        }
+        parts[i] = *part;
+    }
+    set_scope(values, std::span(parts).first(scope_count_));
+    return {};
+}
+
+FormatValues Attachment::place_of(TupleTableSlot* row, const SeriesRules& rules) const {
+    const auto refuse_null = [&](const AttachedColumn& column) {
+        ereport(
+            ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+            errmsg("column \"%s\" must not be null in a row that %s numbers",
+                   NameStr(TupleDescAttr(row->tts_tupleDescriptor, column.position - 1)->attname),
+                   describe({Kind::kSeries, series_name()})));
+    };
+    FormatValues values{};
+    values.year_start = rules.year_start;
+    if (const AttachedColumn missing = read_scope(row, values)) {
+        refuse_null(missing);
+    }
     if (!time_) {
-        return local_date(TimestampTzGetDatum(GetCurrentTransactionStartTimestamp()),
-                          TIMESTAMPTZOID, zone);
+        values.date = today(rules.zone);
+    } else if (const Column time = time_.value_in(row)) {
+        values.date = local_date(*time, time_.base_type, rules.zone);
+    } else {
+        refuse_null(time_);
     }
-    const Column value = value_of(row, time_);
-    return value ? std::optional(local_date(*value, time_.base_type, zone)) : std::nullopt;
+    if (label_ && rules.facts.has_label && number_.holds_text()) {
+        if (const std::optional<std::string_view> label = label_.text_in(row)) {
+            values.label = *label;
+        } else {
+            refuse_null(label_);
+        }
+    }
+    return values;
 }
 
-FormatValues Attachment::place_of(TupleTableSlot* row, pg_tz* zone) const {
-    const std::optional<std::string_view> scope = scope_of(row);
-    const std::optional<Date> date = date_of(row, zone);
-    if (!scope || !date) {
-        const AttrNumber position = scope ? time_.position : scope_.position;
-        ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
-                errmsg("column \"%s\" must not be null in a row that %s numbers",
-                       NameStr(TupleDescAttr(row->tts_tupleDescriptor, position - 1)->attname),
-                       describe({Kind::kSeries, series_name_})));
+HeldNumber Attachment::held_by(TupleTableSlot* row, const SeriesRules& rules, bool is_new) const {
+    FormatValues known{};
+    if (read_scope(row, known) || known.scope.size() > kMaxScopeBytes) {
+        return {};
     }
-    return {0, *date, *scope};
+    const Column time = time_ ? time_.value_in(row) : Column();
+    const std::optional<Date> date = time ? find_local_date(*time, time_.base_type, rules.zone)
+                                     : !time_ && is_new ? std::optional(today(rules.zone))
+                                                        : std::nullopt;
+    HeldNumber held{known.scope, std::nullopt, std::nullopt};
+    if (date || rules.period == Period::kNone) {
+        held.period = rules.period_of(date.value_or(Date{}));
+    }
+    const std::string_view text = number_.text_in(row).value_or("");
+    if (!number_.holds_text()) {
+        held.number = held.period ? parse_integer(text, 0) : std::nullopt;
+    } else if (rules.facts.scope_parts <= std::max<std::size_t>(scope_count_, 1)) {
+        // A text shows its own period, whatever the time column says by now.
+        known.date = date ? *date : today(rules.zone);
+        known.year_start = rules.year_start;
+        if (const std::optional<FormatValues> read = read_formatted(rules.format, text, known)) {
+            held.period = rules.period_of(read->date);
+            held.number = read->number;
+        }
+    }
+    return held;
 }
 
-std::string_view text_of(Datum value, Oid base_type) {
-    if (is_text(base_type)) {
-        const std::string_view text = bytes_of(value);
-        return base_type == BPCHAROID ? text.substr(0, text.find_last_not_of(' ') + 1) : text;
+void Attachment::require_right(Relation table, const Series& series) const {
+    const Oid owner = table->rd_rel->relowner;
+    if (may_draw(owner, series) || may_draw(GetUserId(), series)) {
+        return;
     }
-    Oid output = InvalidOid;
-    bool is_varlena = false;
-    getTypeOutputInfo(base_type, &output, &is_varlena);
-    return OidOutputFunctionCall(output, value);
+    // A partition may have been made by another role than the table that was attached.
+    const List* parents =
+        trigger_->tgisclone ? get_partition_ancestors(RelationGetRelid(table)) : NIL;
+    for (int i = 0; i < list_length(parents); ++i) {
+        if (may_draw(owner_if_any(list_nth_oid(parents, i)), series)) {
+            return;
+        }
+    }
+    ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+            errmsg("permission denied for %s", describe(series.object())),
+            errdetail("The owner of table \"%s\" may not draw from it.",
+                      RelationGetRelationName(table)),
+            errhint("Its owner can call series_grant(%s, %s).",
+                    quote_literal_cstr(printable(series.name)),
+                    quote_literal_cstr(GetUserNameFromId(owner, false))));
 }
 
-// Takes the arguments of series_attach(), locks the table, and refuses what could not work.
-IDGEN_FUNCTION(idgen_series_check_attachment) {
-    const Series& series = open_series(bytes_of(required_argument(fcinfo, 0, "name")));
-    require_right_to_use(series.object(), series.table);
-    const Oid id = DatumGetObjectId(required_argument(fcinfo, 1, "table_name"));
-    const char kind = get_rel_relkind(id);
-    if (kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE) {
-        ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-                errmsg("%s is not a table",
-                       DatumGetCString(DirectFunctionCall1(regclassout, ObjectIdGetDatum(id)))));
+RowCondition::RowCondition(const Attachment& attachment) {
+    if (attachment.condition() != nullptr) {
+        state_ = ExecInitExpr(expression_planner(attachment.condition()), nullptr);
+        context_ = CreateStandaloneExprContext();
     }
-    if (!owns_relation(id, GetUserId())) {
-        aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, get_rel_name(id));
+}
+
+bool RowCondition::holds_for(TupleTableSlot* row) const {
+    if (state_ == nullptr) {
+        return true;
     }
-    // What CREATE TRIGGER takes.
-    Relation table = table_open(id, ShareRowExclusiveLock);
-    const AttrNumber position = column_named(table, required_argument(fcinfo, 2, "column_name"));
-    number_column(table, position);
-    Form_pg_attribute column = column_at(table, position);
-    if (column->atthasdef || column->attidentity != '\0' ||
-        get_typdefault(column->atttypid) != nullptr) {
-        refuse_column(table, column, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                      "It has a default, and a series fills only a column that is null.");
-    }
-    if (!PG_ARGISNULL(3)) {
-        scope_column(table, column_named(table, PG_GETARG_DATUM(3)));
-    }
-    if (!PG_ARGISNULL(4)) {
-        time_column(table, column_named(table, PG_GETARG_DATUM(4)));
-    }
-    table_close(table, NoLock);
-    PG_RETURN_VOID();
+    context_->ecxt_scantuple = row;
+    bool is_null = false;
+    const Datum holds = ExecEvalExpr(state_, context_, &is_null);
+    return !is_null && DatumGetBool(holds);
 }
 
 }  // namespace idgen

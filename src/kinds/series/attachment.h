@@ -1,49 +1,73 @@
-// A column that a series fills, and the columns that give a row's scope and time.
-//
-// An attachment is three triggers, which the server dumps, renames and copies to partitions:
-//
-//   NAME         BEFORE INSERT. It draws the number.
-//   NAME_stored  AFTER INSERT. Its condition tells us that the row went in.
-//   NAME_kept    AFTER UPDATE OF the columns, the filled one first. We keep them in that list.
-//                Its condition keeps ON CONFLICT from storing a number that will go back.
+// A column that a series fills, and what the other columns of a row say about its number.
 #pragma once
 
+#include "kinds/series/columns.h"
+#include "kinds/series/scope.h"
 #include "kinds/series/series.h"
+#include "kinds/series/triggers.h"
 
 namespace idgen {
 
-struct AttachedColumn {
-    AttrNumber position = InvalidAttrNumber;
-    Oid base_type = InvalidOid;
-
-    explicit operator bool() const { return position != InvalidAttrNumber; }
+// A value that a row holds. What cannot be told is empty.
+struct HeldNumber {
+    std::optional<std::string_view> scope;
+    std::optional<Day> period;
+    std::optional<std::int64_t> number;
 };
 
 class Attachment {
   public:
-    // From the first of the three triggers. Refuses an attachment that is not whole.
-    Attachment(Relation table, const Trigger& trigger);
+    // From the trigger that draws, which must outlast it.
+    Attachment(Relation table, const Trigger& drawing);
 
-    [[nodiscard]] std::string_view series_name() const { return series_name_; }
+    [[nodiscard]] std::string_view series_name() const { return trigger_->tgargs[0]; }
+    [[nodiscard]] const Trigger& trigger() const { return *trigger_; }
     [[nodiscard]] const AttachedColumn& number() const { return number_; }
-    [[nodiscard]] bool has_time() const { return static_cast<bool>(time_); }
-    [[nodiscard]] bool holds_text() const;
+    [[nodiscard]] Expr* condition() const { return condition_; }
 
-    // Each gives nothing if the row has NULL in that column.
-    [[nodiscard]] std::optional<std::string_view> scope_of(TupleTableSlot* row) const;
-    [[nodiscard]] std::optional<Date> date_of(TupleTableSlot* row, pg_tz* zone) const;
+    // Is this the column of the number, a scope or the time?
+    [[nodiscard]] bool counts_by(AttrNumber position) const;
 
-    // The same, but a NULL is refused. The number is 0.
-    [[nodiscard]] FormatValues place_of(TupleTableSlot* row, pg_tz* zone) const;
+    // Refuses a format that shows what these columns do not give.
+    void require_fit(const SeriesRules& rules) const;
+
+    // The values for a row that is to get a number, which is 0 here. Refuses a NULL.
+    [[nodiscard]] FormatValues place_of(TupleTableSlot* row, const SeriesRules& rules) const;
+
+    // For a row whose number is not NULL. A bare number with no time column is of the present
+    // period if the row `is_new`, and otherwise of none that can be told.
+    [[nodiscard]] HeldNumber held_by(TupleTableSlot* row, const SeriesRules& rules,
+                                     bool is_new) const;
+
+    // Refuses unless the table's owner or the current user may draw. Anybody can make the triggers.
+    void require_right(Relation table, const Series& series) const;
 
   private:
-    std::string_view series_name_;
+    void add(Relation table, Role role, AttrNumber position);
+    [[nodiscard]] std::span<const AttachedColumn> scopes() const {
+        return std::span(scopes_).first(scope_count_);
+    }
+    // Returns the column that is NULL, if one is.
+    AttachedColumn read_scope(TupleTableSlot* row, FormatValues& values) const;
+
+    const Trigger* trigger_;
     AttachedColumn number_;
-    AttachedColumn scope_;
+    std::array<AttachedColumn, kMaxScopeParts> scopes_{};
+    std::size_t scope_count_ = 0;
     AttachedColumn time_;
+    AttachedColumn label_;
+    Expr* condition_ = nullptr;
 };
 
-// What a cast to text would give. It depends on no setting for the types that can be attached.
-std::string_view text_of(Datum value, Oid base_type);
+// Tells the rows that must have a number. Making one may run the functions in the condition.
+class RowCondition {
+  public:
+    explicit RowCondition(const Attachment& attachment);
+    [[nodiscard]] bool holds_for(TupleTableSlot* row) const;
+
+  private:
+    ExprState* state_ = nullptr;
+    ExprContext* context_ = nullptr;
+};
 
 }  // namespace idgen

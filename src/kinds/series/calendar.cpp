@@ -1,7 +1,7 @@
 #include "kinds/series/calendar.h"
 
 #include "core/ascii.h"
-#include "server/text.h"
+#include "server/datum.h"
 
 namespace idgen {
 namespace {
@@ -34,17 +34,32 @@ pg_tz* find_time_zone(std::string_view name) {
     return zone != nullptr && pg_tz_acceptable(zone) ? zone : nullptr;
 }
 
+std::optional<Date> find_local_date(Datum time, Oid type, pg_tz* zone) {
+    return type == DATEOID ? date_of(DatumGetInt32(time))
+                           : date_of_timestamp(DatumGetTimestamp(time),
+                                               type == TIMESTAMPTZOID ? zone : nullptr);
+}
+
 Date local_date(Datum time, Oid type, pg_tz* zone) {
-    const std::optional<Date> date =
-        type == DATEOID
-            ? date_of(DatumGetInt32(time))
-            : date_of_timestamp(DatumGetTimestamp(time), type == TIMESTAMPTZOID ? zone : nullptr);
+    const std::optional<Date> date = find_local_date(time, type, zone);
     if (!date) {
         ereport(
             ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
             errmsg("the time of a number must be in the years %d to %d", kFirstYear, kLastYear));
     }
     return *date;
+}
+
+Date today(pg_tz* zone) {
+    return local_date(TimestampTzGetDatum(GetCurrentTransactionStartTimestamp()), TIMESTAMPTZOID,
+                      zone);
+}
+
+Date date_argument(FunctionCallInfo fcinfo, int index, pg_tz* zone) {
+    Oid* types = nullptr;
+    int count = 0;
+    get_func_signature(fcinfo->flinfo->fn_oid, &types, &count);
+    return local_date(required_argument(fcinfo, index, "at"), types[index], zone);
 }
 
 }  // namespace idgen

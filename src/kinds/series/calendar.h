@@ -13,7 +13,16 @@ inline constexpr const char* kTimeZoneRule =
 pg_tz* find_time_zone(std::string_view name);
 
 // `type` is timestamptz, timestamp or date. The last two are local already, and ignore the zone.
-// Refuses a time outside the years that a format can show.
+// Nothing for a time outside the years that a format can show.
+std::optional<Date> find_local_date(Datum time, Oid type, pg_tz* zone);
+
+// The same, but such a time is refused.
 Date local_date(Datum time, Oid type, pg_tz* zone);
+
+// The date of now().
+Date today(pg_tz* zone);
+
+// The date of an argument that is declared with one of those types. Refuses NULL.
+Date date_argument(FunctionCallInfo fcinfo, int index, pg_tz* zone);
 
 }  // namespace idgen

@@ -4,6 +4,7 @@
 #include "catalog/lifecycle.h"
 #include "kinds/series/calendar.h"
 #include "kinds/series/counts.h"
+#include "kinds/series/scope.h"
 #include "kinds/series/series.h"
 
 namespace idgen {
@@ -24,12 +25,13 @@ const Series& open_series_to_advance(FunctionCallInfo fcinfo) {
 IDGEN_FUNCTION(series_create) {
     const Definition definition = definition_from_call(series_kind(), fcinfo);
     series_kind().check(definition);
+    refuse_ambiguous_format(definition);
     create_definition(definition, count_table_definition(definition.object()), fcinfo);
     PG_RETURN_VOID();
 }
 
 IDGEN_FUNCTION(series_set) {
-    set_option(series_kind(), fcinfo);
+    refuse_ambiguous_format(set_option(series_kind(), fcinfo));
     PG_RETURN_VOID();
 }
 
@@ -52,9 +54,9 @@ IDGEN_FUNCTION(series_advance) {
     const Series& series = open_series_to_advance(fcinfo);
     const int64 past = DatumGetInt64(required_argument(fcinfo, 1, "past"));
     const std::string_view scope = bytes_of(required_argument(fcinfo, 2, "scope"));
-    const Date date =
-        local_date(required_argument(fcinfo, 3, "at"), TIMESTAMPTZOID, series.rules.zone);
-    raise_count(series.count_of(scope, date), past);
+    FormatValues place{0, date_argument(fcinfo, 3, series.rules.zone), {}};
+    set_given_scope(place, scope, series.rules.facts);
+    raise_count(series.count_of(place.scope, place.date), past);
     PG_RETURN_VOID();
 }
 
@@ -63,6 +65,27 @@ IDGEN_FUNCTION(idgen_series_advance_period) {
     const Series& series = open_series_to_advance(fcinfo);
     raise_count({series.table, PG_GETARG_INT32(3), bytes_of(PG_GETARG_DATUM(2))},
                 PG_GETARG_INT64(1));
+    PG_RETURN_VOID();
+}
+
+// The start of series_reset(). Its lock waits for every transaction that has drawn, or has stored a
+// number. Returns the scope as it is counted.
+IDGEN_FUNCTION(idgen_series_begin_reset) {
+    PreventCommandIfReadOnly("series_reset()");
+    const std::string_view name = bytes_of(required_argument(fcinfo, 0, "name"));
+    lock_to_alter({Kind::kSeries, name});
+    if (PG_ARGISNULL(1)) {
+        PG_RETURN_NULL();
+    }
+    FormatValues place{};
+    set_given_scope(place, bytes_of(PG_GETARG_DATUM(1)), open_series(name).rules.facts);
+    return text_datum(place.scope);
+}
+
+IDGEN_FUNCTION(idgen_series_forget_period) {
+    const Series& series = open_series_to_advance(fcinfo);
+    lock_to_alter(series.object());
+    forget_count({series.table, PG_GETARG_INT32(2), bytes_of(PG_GETARG_DATUM(1))});
     PG_RETURN_VOID();
 }
 

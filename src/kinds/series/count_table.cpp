@@ -113,4 +113,16 @@ std::int64_t write_count(const CountKey& key, std::int64_t change, std::int64_t 
     return result;
 }
 
+void delete_count(const CountKey& key) {
+    run_as_owner(key.table, SECURITY_NOFORCE_RLS, [&] {
+        SPI_connect();
+        std::array<Oid, 2> types = {TEXTOID, DATEOID};
+        std::array values = {text_datum(key.scope), Int32GetDatum(key.period)};
+        SPI_execute_with_args(psprintf("DELETE FROM %s WHERE scope = $1 AND period_start = $2",
+                                       qualified_name(key.table)),
+                              types.size(), types.data(), values.data(), nullptr, false, 0);
+        SPI_finish();
+    });
+}
+
 }  // namespace idgen

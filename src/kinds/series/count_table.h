@@ -35,4 +35,6 @@ CountRow read_count_row(Relation table, TupleTableSlot* row);
 // checked the user's rights.
 std::int64_t write_count(const CountKey& key, std::int64_t change, std::int64_t least);
 
+void delete_count(const CountKey& key);
+
 }  // namespace idgen

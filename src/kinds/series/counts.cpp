@@ -1,5 +1,6 @@
 #include "kinds/series/counts.h"
 
+#include "kinds/series/scan.h"
 #include "server/text.h"
 
 namespace idgen {
@@ -9,6 +10,7 @@ struct State {
     bool is_held = false;
     std::int64_t stored = 0;  // in the row
     std::int64_t last = 0;
+    std::optional<std::int64_t> raise{};  // that is still to be made, if the row is not held
     SubTransactionId changed_in = TopSubTransactionId;
 };
 
@@ -16,6 +18,7 @@ struct Count {
     std::string_view packed_key;
     CountKey key;
     State state;
+    std::uint64_t listed_in = 0;
 };
 
 // What a count was before a subtransaction first changed it. Subtransactions are numbered as they
@@ -60,19 +63,23 @@ Count* find_count(const PackedKey& key) {
                : nullptr;
 }
 
-void write_back(const Count& count) {
-    const State& state = count.state;
-    if (state.last == state.stored ||
-        !SearchSysCacheExists1(RELOID, ObjectIdGetDatum(count.key.table))) {
+template <typename Visit>
+void each_in_memory(Visit visit) {
+    if (held.counts == nullptr) {
         return;
     }
-    // The numbers were drawn before any SET TRANSACTION READ ONLY.
-    const bool was_read_only = std::exchange(XactReadOnly, false);
-    PushActiveSnapshot(GetTransactionSnapshot());
-    const std::int64_t written = write_count(count.key, state.last - state.stored, state.last);
-    PopActiveSnapshot();
-    XactReadOnly = was_read_only;
-    if (written != state.last) {
+    HASH_SEQ_STATUS scan;
+    hash_seq_init(&scan, held.counts);
+    while (auto* count = static_cast<Count*>(hash_seq_search(&scan))) {
+        visit(*count);
+    }
+}
+
+void write_back(const Count& count) {
+    const State& state = count.state;
+    if (state.raise) {
+        write_count(count.key, 0, *state.raise);
+    } else if (write_count(count.key, state.last - state.stored, state.last) != state.last) {
         ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
                 errmsg("table idgen.%s was updated by a transaction that had drawn from it",
                        get_rel_name(count.key.table)),
@@ -83,12 +90,29 @@ void write_back(const Count& count) {
 // Deferred triggers have run by now.
 void write_all_back() {
     held.is_closed = true;
-    HASH_SEQ_STATUS scan;
-    hash_seq_init(&scan, held.counts);
-    while (const auto* count = static_cast<Count*>(hash_seq_search(&scan))) {
-        CHECK_FOR_INTERRUPTS();
-        write_back(*count);
+    List* changed = NIL;
+    each_in_memory([&](Count& count) {
+        if ((count.state.raise || count.state.last != count.state.stored) &&
+            SearchSysCacheExists1(RELOID, ObjectIdGetDatum(count.key.table))) {
+            changed = lappend(changed, &count);
+        }
+    });
+    if (changed == NIL) {
+        return;
     }
+    list_sort(changed, [](const ListCell* a, const ListCell* b) {
+        return static_cast<Count*>(lfirst(a))->packed_key.compare(
+            static_cast<Count*>(lfirst(b))->packed_key);
+    });
+    // The numbers were drawn before any SET TRANSACTION READ ONLY.
+    const bool was_read_only = std::exchange(XactReadOnly, false);
+    PushActiveSnapshot(GetTransactionSnapshot());
+    for (int i = 0; i < list_length(changed); ++i) {
+        CHECK_FOR_INTERRUPTS();
+        write_back(*static_cast<Count*>(list_nth(changed, i)));
+    }
+    PopActiveSnapshot();
+    XactReadOnly = was_read_only;
 }
 
 void on_transaction(XactEvent event, void* /*argument*/) {
@@ -145,17 +169,24 @@ State& state_to_change(const CountKey& key) {
     return count.state;
 }
 
+std::int64_t checked_sum(std::int64_t count, std::int64_t change) {
+    int64 sum = 0;
+    if (pg_add_s64_overflow(count, change, &sum)) {
+        ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE), errmsg("bigint out of range"));
+    }
+    return sum;
+}
+
 // As write_count(), but in memory once the row is ours.
 std::int64_t change_count(const CountKey& key, std::int64_t change, std::int64_t least) {
     State& state = state_to_change(key);
-    int64 sum = 0;
     if (!state.is_held) {
+        least = state.raise ? std::max(least, checked_sum(*state.raise, change)) : least;
         state.last = state.stored = write_count(key, change, least);
         state.is_held = true;
-    } else if (pg_add_s64_overflow(state.last, change, &sum)) {
-        ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE), errmsg("bigint out of range"));
+        state.raise.reset();
     } else {
-        state.last = std::max<std::int64_t>(sum, least);
+        state.last = std::max(least, checked_sum(state.last, change));
     }
     return state.last;
 }
@@ -179,10 +210,57 @@ void raise_count(const CountKey& key, std::int64_t past) {
     change_count(key, 0, std::max<std::int64_t>(past, -1));
 }
 
+void raise_count_later(const CountKey& key, std::int64_t past) {
+    State& state = state_to_change(key);
+    if (state.is_held) {
+        state.last = std::max(state.last, past);
+    } else {
+        state.raise = std::max(state.raise.value_or(past), past);
+    }
+}
+
+void forget_count(const CountKey& key) {
+    State& state = state_to_change(key);
+    delete_count(key);
+    state = {.changed_in = state.changed_in};
+}
+
 std::optional<std::int64_t> held_count(const CountKey& key) {
     const Count* count = find_count(PackedKey(key));
     return count != nullptr && count->state.is_held ? std::optional(count->state.last)
                                                     : std::nullopt;
+}
+
+void each_count(Oid table, Snapshot snapshot, void (*visit)(const CountRow&, void*),
+                void* context) {
+    static std::uint64_t listings = 0;
+    const std::uint64_t listing = ++listings;
+    Relation rows = table_open(table, NoLock);
+    require_count_table(rows);
+    each_row(rows, snapshot, [&](TupleTableSlot* slot) {
+        CountRow row = read_count_row(rows, slot);
+        if (Count* count = find_count(PackedKey(row.key))) {
+            const State& state = count->state;
+            row.last_number =
+                state.is_held ? state.last : std::max(row.last_number, state.raise.value_or(-1));
+            count->listed_in = listing;
+        }
+        visit(row, context);
+    });
+    table_close(rows, NoLock);
+    each_in_memory([&](const Count& count) {
+        if (count.key.table == table && count.listed_in != listing && count.state.raise) {
+            visit({count.key, *count.state.raise}, context);
+        }
+    });
+}
+
+bool has_counts(Oid table) {
+    bool is_found = false;
+    each_count(
+        table, GetLatestSnapshot(),
+        [](const CountRow&, void* found) { *static_cast<bool*>(found) = true; }, &is_found);
+    return is_found;
 }
 
 }  // namespace idgen

@@ -20,7 +20,20 @@ bool give_back_number(const CountKey& key, std::int64_t number);
 // Never lowers a count.
 void raise_count(const CountKey& key, std::int64_t past);
 
+// The same, but the row is not locked until this transaction draws from it or commits. At the
+// commit rows are written in the order of their keys, so two loads do not deadlock.
+void raise_count_later(const CountKey& key, std::int64_t past);
+
+// Deletes a count, so that it starts again. The caller keeps out all draws.
+void forget_count(const CountKey& key);
+
 // What the row will hold at the commit, if this transaction holds it.
 std::optional<std::int64_t> held_count(const CountKey& key);
+
+// Calls `visit` for each count of a table, with this transaction's draws and raises.
+void each_count(Oid table, Snapshot snapshot, void (*visit)(const CountRow&, void*), void* context);
+
+// Has anything been counted, by this transaction or a committed one?
+bool has_counts(Oid table);
 
 }  // namespace idgen

@@ -1,17 +1,22 @@
 // Drawing by a call, and the formatter alone.
 #include "core/series/luhn.h"
 #include "kinds/series/calendar.h"
-#include "kinds/series/counts.h"
+#include "kinds/series/lost_draws.h"
+#include "kinds/series/scope.h"
 #include "kinds/series/series.h"
 
 namespace idgen {
 namespace {
 
 FormatValues draw(const Series& series, FunctionCallInfo fcinfo) {
+    require_right_to_use(series.object(), series.table);
     const std::string_view scope = bytes_of(required_argument(fcinfo, 1, "scope"));
-    const Date date =
-        local_date(required_argument(fcinfo, 2, "at"), TIMESTAMPTZOID, series.rules.zone);
-    return {draw_number(series.count_of(scope, date), series.rules.start), date, scope};
+    FormatValues values{0, date_argument(fcinfo, 2, series.rules.zone), {}};
+    values.year_start = series.rules.year_start;
+    set_given_scope(values, scope, series.rules.facts);
+    values.number = series.draw(series.count_of(values.scope, values.date));
+    note_draw_by_call(*fcinfo->flinfo);
+    return values;
 }
 
 [[noreturn]] void refuse_argument(const char* name, const char* value, const char* detail) {
@@ -34,6 +39,7 @@ IDGEN_FUNCTION(series_next_text) {
     }
     const Series& series = open_series_to_draw(bytes_of(PG_GETARG_DATUM(0)));
     const FormatValues values = draw(series, fcinfo);
+    require_shown_values(series.rules.facts, values.scope_parts.size(), false);
     return formatted(series.rules.format, values);
 }
 
@@ -48,12 +54,15 @@ IDGEN_FUNCTION(idgen_format_id) {
     if (number < 0) {
         refuse_argument("n", decimal(number), "It must be at least 0.");
     }
-    require_short_scope(scope);
     pg_tz* zone = find_time_zone(zone_name);
     if (zone == nullptr) {
         refuse_argument("time_zone", printable(zone_name), kTimeZoneRule);
     }
-    return formatted(format, {number, local_date(PG_GETARG_DATUM(2), TIMESTAMPTZOID, zone), scope});
+    const FormatFacts facts = format_facts(format);
+    FormatValues values{number, date_argument(fcinfo, 2, zone), {}};
+    set_given_scope(values, scope, facts);
+    require_shown_values(facts, values.scope_parts.size(), false);
+    return formatted(format, values);
 }
 
 IDGEN_FUNCTION(idgen_luhn_valid) {

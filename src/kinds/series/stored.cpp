@@ -1,83 +1,152 @@
-// The numbers that an attached column holds, for idgen.resync().
-#include "core/ascii.h"
+// Reading the numbers that attached columns hold.
+#include "kinds/series/stored.h"
+
 #include "kinds/series/attachment.h"
+#include "kinds/series/counts.h"
 #include "kinds/series/scan.h"
 
 namespace idgen {
 namespace {
 
-Relation open_as_owner(Oid id) {
+Relation open_table(Oid id, bool may_be_partitioned) {
     Relation table = try_relation_open(id, AccessShareLock);
-    if (table == nullptr || table->rd_rel->relkind != RELKIND_RELATION ||
-        RELATION_IS_OTHER_TEMP(table)) {
+    if (table == nullptr || RELATION_IS_OTHER_TEMP(table) ||
+        (table->rd_rel->relkind != RELKIND_RELATION &&
+         (table->rd_rel->relkind != RELKIND_PARTITIONED_TABLE || !may_be_partitioned))) {
         ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
                 errmsg("%s is not a table that can be read here",
                        DatumGetCString(DirectFunctionCall1(regclassout, ObjectIdGetDatum(id)))));
     }
-    if (!owns_relation(id, GetUserId())) {
-        aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, RelationGetRelationName(table));
-    }
     return table;
 }
 
-const Trigger& trigger_named(Relation table, const char* name) {
-    for (int i = 0; table->trigdesc != nullptr && i < table->trigdesc->numtriggers; ++i) {
-        if (strcmp(table->trigdesc->triggers[i].tgname, name) == 0) {
-            return table->trigdesc->triggers[i];
-        }
+void require_right_to_all_rows(Relation table) {
+    const Oid id = RelationGetRelid(table);
+    if (!owns_relation(id, GetUserId()) &&
+        (pg_class_aclcheck(id, GetUserId(), ACL_SELECT) != ACLCHECK_OK ||
+         check_enable_rls(id, InvalidOid, true) == RLS_ENABLED)) {
+        aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, RelationGetRelationName(table));
     }
-    ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
-            errmsg("trigger \"%s\" on table \"%s\" does not exist", name,
-                   RelationGetRelationName(table)));
 }
 
-// Nothing for a value that the series could not have made, and so cannot repeat.
-std::optional<FormatValues> read_value(const Attachment& attachment, const SeriesRules& rules,
-                                       TupleTableSlot* row, Datum value) {
-    const std::optional<std::string_view> scope = attachment.scope_of(row);
-    if (!scope || scope->size() > kMaxScopeBytes) {
-        return std::nullopt;
+// It has a copy of the trigger, since the relation cache may free its own at any time.
+Attachment attachment_of(Relation table, const char* name) {
+    const Trigger* trigger = find_trigger(table, name);
+    if (trigger == nullptr) {
+        ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+                errmsg("trigger \"%s\" on table \"%s\" does not exist", name,
+                       RelationGetRelationName(table)));
     }
-    const std::optional<Date> date = attachment.date_of(row, rules.zone);
-    const std::string_view text = text_of(value, attachment.number().base_type);
-    // A text shows its own period, whatever the time column says by now.
-    if (attachment.holds_text()) {
-        return read_formatted(rules.format, text, *scope, date.value_or(Date{2050, 1, 1}).year);
+    const std::ptrdiff_t index = trigger - table->trigdesc->triggers;
+    return {table, CopyTriggerDesc(table->trigdesc)->triggers[index]};
+}
+
+void add_row(const ResultSet& result, const HeldNumber& held) {
+    result.add({held.scope ? text_datum(*held.scope) : Column(),
+                held.period ? Int32GetDatum(*held.period) : Column(),
+                held.number ? Int64GetDatum(*held.number) : Column()});
+}
+
+void warn_of_unread(std::int64_t rows, std::string_view series, Oid table) {
+    if (rows > 0) {
+        ereport(WARNING,
+                errmsg("cannot tell which numbers of %s are in %s of the rows of %s",
+                       describe({Kind::kSeries, series}), decimal(rows), get_rel_name(table)),
+                errdetail("They have another format, or no scope or time."));
     }
-    const std::optional<std::int64_t> number = parse_integer(text, 0);
-    if (!number || (!date && rules.period != Period::kNone)) {
-        return std::nullopt;
+}
+
+// Selects the attachment's columns in the positions that they have in the table.
+const char* query_for(Relation table, const Attachment& attachment) {
+    StringInfoData query;
+    initStringInfo(&query);
+    TupleDesc type = RelationGetDescr(table);
+    for (AttrNumber position = 1; position <= type->natts; ++position) {
+        appendStringInfo(&query, "%s %s", position == 1 ? "SELECT" : ",",
+                         attachment.counts_by(position)
+                             ? quote_identifier(NameStr(TupleDescAttr(type, position - 1)->attname))
+                             : "NULL");
     }
-    return FormatValues{*number, date.value_or(Date{}), *scope};
+    appendStringInfo(&query, " FROM %s%s",
+                     table->rd_rel->relkind == RELKIND_RELATION ? "ONLY " : "",
+                     qualified_name(RelationGetRelid(table)));
+    return query.data;
 }
 
 }  // namespace
 
-// A row for each value in one table or partition. It is all NULL for a value that cannot be read.
+std::int64_t adopt_rows(const List* tables, const char* trigger_name, bool warns) {
+    std::int64_t unnumbered = 0;
+    std::int64_t unread = 0;
+    const Series* series = nullptr;
+    bool is_new = false;
+    for (int i = 0; i < list_length(tables); ++i) {
+        if (get_rel_relkind(list_nth_oid(tables, i)) != RELKIND_RELATION) {
+            continue;
+        }
+        Relation table = open_table(list_nth_oid(tables, i), false);
+        const Attachment attachment = attachment_of(table, trigger_name);
+        const RowCondition condition(attachment);
+        // Under any isolation level, a row that has been committed holds a number that is taken.
+        each_row(table, GetLatestSnapshot(), [&](TupleTableSlot* row) {
+            if (!attachment.number().value_in(row)) {
+                unnumbered += !is_of_1_1(attachment.trigger()) && condition.holds_for(row) ? 1 : 0;
+                return;
+            }
+            if (series == nullptr) {
+                series = &open_series_to_draw(attachment.series_name());
+                attachment.require_right(table, *series);
+                // Where nothing tells their period, only a series' first rows are of the present.
+                is_new = !has_counts(series->table);
+            }
+            if (const auto [scope, period, number] = attachment.held_by(row, series->rules, is_new);
+                scope && period && number) {
+                raise_count_later({series->table, *period, *scope}, *number);
+            } else {
+                ++unread;
+            }
+        });
+        table_close(table, NoLock);
+    }
+    if (series != nullptr && warns) {
+        warn_of_unread(unread, series->name, linitial_oid(tables));
+    }
+    return unnumbered;
+}
+
+// A row for each value in one table or partition, whoever may see it and whenever it was committed.
 IDGEN_FUNCTION(idgen_series_stored_numbers) {
     const ResultSet result(fcinfo);
-    Relation table = open_as_owner(PG_GETARG_OID(0));
-    const Attachment attachment(table, trigger_named(table, NameStr(*PG_GETARG_NAME(1))));
-    const Series& series = open_series(attachment.series_name());
-
-    // Under any isolation level, a row that has been committed holds a number that is taken.
+    Relation table = open_table(PG_GETARG_OID(0), false);
+    require_right_to_all_rows(table);
+    const Attachment attachment = attachment_of(table, NameStr(*PG_GETARG_NAME(1)));
+    const SeriesRules rules = rules_of_series(attachment.series_name());
     each_row(table, GetLatestSnapshot(), [&](TupleTableSlot* row) {
-        bool is_null = false;
-        const Datum value = slot_getattr(row, attachment.number().position, &is_null);
-        if (is_null) {
-            return;
-        }
-        const bool shows_period = attachment.holds_text() || attachment.has_time() ||
-                                  series.rules.period == Period::kNone;
-        if (const auto read =
-                shows_period ? read_value(attachment, series.rules, row, value) : std::nullopt) {
-            result.add({text_datum(read->scope),
-                        Int32GetDatum(period_start(series.rules.period, read->date)),
-                        Int64GetDatum(read->number)});
-        } else {
-            result.add({Column(), Column(), Column()});
+        if (attachment.number().value_in(row)) {
+            add_row(result, attachment.held_by(row, rules, false));
         }
     });
+    table_close(table, NoLock);
+    return 0;
+}
+
+// The numbers that the caller's own query of a table would find.
+IDGEN_FUNCTION(idgen_series_visible_numbers) {
+    const ResultSet result(fcinfo);
+    Relation table = open_table(PG_GETARG_OID(0), true);
+    const Attachment attachment = attachment_of(table, NameStr(*PG_GETARG_NAME(1)));
+    const SeriesRules rules = rules_of_series(attachment.series_name());
+    std::int64_t unread = 0;
+    each_row_of_query(query_for(table, attachment), [&](TupleTableSlot* row) {
+        if (attachment.number().value_in(row)) {
+            if (const HeldNumber held = attachment.held_by(row, rules, false); held.number) {
+                add_row(result, held);
+            } else {
+                ++unread;
+            }
+        }
+    });
+    warn_of_unread(unread, attachment.series_name(), RelationGetRelid(table));
     table_close(table, NoLock);
     return 0;
 }
