@@ -57,6 +57,18 @@ def bench_series_bulk(b: Bench) -> None:
     b.compare(label, insert("attached", 200_000), insert("attached", 20_000), cost=1.25, rounds=5)
 
 
+def bench_series_history(b: Bench) -> None:
+    b.db.execute(SCHEMA)
+
+    def load(rows: int) -> Timer:
+        query = f"""INSERT INTO attached SELECT (n % ({rows} / 10))::text, n
+                    FROM generate_series(1, {rows}) n ORDER BY hashint4(n)"""
+        return b.statement(query, rows, before=RESET)
+
+    label = "shuffled history, per row: 1,000,000 rows / 100,000"
+    b.compare(label, load(1_000_000), load(100_000), cost=1.25, rounds=3)
+
+
 def bench_series_scopes(b: Bench) -> None:
     b.db.execute(SCHEMA)
 

@@ -100,6 +100,16 @@ def test_a_reader_without_the_bound_is_caught(installation, tmp_path_factory):
         assert kinds(report) == expected
 
 
+def test_a_hole_among_the_invoices_is_caught(installation, tmp_path):
+    def waste_a_number(scene):
+        scene.cluster.servers["primary"].execute("SELECT series_next('invoices', '1')")
+
+    for fault, expected in [(waste_a_number, {"hole"}), (faults.kill_postmaster, set())]:
+        plan = Plan(1, (STEP_1,), (fault,), seconds=200, faults=3, books_invoices=True)
+        (directory := tmp_path / fault.__name__[0]).mkdir()
+        assert kinds(run_campaign(plan, installation, directory)) == expected
+
+
 def test_the_plain_crash_test_fails_without_the_flush(new_server):
     def new_faulty_server(*arguments, **options):
         return new_server(*arguments, installation=sabotage.without_flush(), **options)

@@ -64,7 +64,7 @@ def main() -> int:
     installation = install()
     remote = (*REMOTE, REGISTERED[seed % len(REGISTERED)])
     generators = LOCAL + STEADY + tuple(one for one in remote if can_draw(installation, one))
-    plan = Plan(seed, generators, deck_for(generators), seconds, ids, faults)
+    plan = Plan(seed, generators, deck_for(generators), seconds, ids, faults, books_invoices=True)
     directory = BUILD / f"torture-{seed}"
     shutil.rmtree(directory, ignore_errors=True)
     directory.mkdir(parents=True)

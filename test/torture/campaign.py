@@ -11,6 +11,7 @@ import psycopg
 from harness import Installation, wait_until
 from harness.system import Failure
 
+from . import invoices
 from .checker import Checker, Problem
 from .client import HANG_SECONDS, Broken, Client
 from .cluster import Cluster
@@ -32,6 +33,7 @@ class Plan:
     seconds: float  # the most that it takes
     ids: int = 0  # with either of these, it ends once it has both
     faults: int = 0
+    books_invoices: bool = False
 
 
 @dataclasses.dataclass
@@ -64,7 +66,7 @@ def _torture(plan: Plan, cluster: Cluster, directory: Path, report: Report) -> N
         for site in cluster.servers
         for _ in range(CLIENTS.get(site, CLIENTS_OF_MEMBER))
     ]
-    workload = Workload(plan.seed, plan.generators, sockets, directory)
+    workload = Workload(plan.seed, plan.generators, sockets, directory, plan.books_invoices)
     with contextlib.ExitStack() as stack:
         stack.callback(workload.kill)
         workload.start()
@@ -80,6 +82,8 @@ def _torture(plan: Plan, cluster: Cluster, directory: Path, report: Report) -> N
             _inject_faults(plan, scene, report)
             _draw_once_more(scene)
             report.problems += [problem for reader in readers for problem in reader.problems()]
+            if plan.books_invoices:
+                report.problems += invoices.problems(cluster.socket("primary"))
         except Broken as broken:
             report.problems.append(broken.problem)
         except (Failure, TimeoutError, psycopg.Error) as error:

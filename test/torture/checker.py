@@ -15,7 +15,7 @@ Array = NDArray[Any]
 
 @dataclasses.dataclass(frozen=True)
 class Problem:
-    kind: str  # repeat, order, missed, hang, error, crash, stuck or short
+    kind: str  # repeat, order, missed, hole, hang, error, crash, stuck or short
     text: str
     span: tuple[int, int] | None = None  # the monotonic times between which its cause lies
 

@@ -68,9 +68,9 @@ class Client:
             self._wire.finish()
         self._wire = None
 
-    def execute(self, statement: str) -> bool:
+    def execute(self, statement: str, may_fail_with: tuple[str, ...] = ()) -> bool:
         """Whether it succeeded."""
-        return self._run(statement, [])
+        return self._run(statement, [], may_fail_with)
 
     def draw(self, generator: Generator, query: str) -> tuple[int, bool]:
         """Run a query whose rows hold IDs. Returns how many came, and whether it succeeded."""

@@ -13,6 +13,7 @@ from harness.etcd import Etcd
 from harness.redis_server import Redis
 from harness.zookeeper import ZooKeeper
 
+from . import invoices
 from .checker import Problem
 from .generators import MEMBERS, STEADY_SITE, Generator
 
@@ -83,7 +84,8 @@ class Cluster:
         return self._sockets / site
 
     def start(self, generators: tuple[Generator, ...]) -> None:
-        self._add("primary", {}, [one.create for one in generators if one.sites != STEADY_SITE])
+        creations = [one.create for one in generators if one.sites != STEADY_SITE]
+        self._add("primary", {}, [*creations, invoices.SCHEMA])
         if steady := [one.create for one in generators if one.sites == STEADY_SITE]:
             self._add(*STEADY_SITE, {}, steady)
         needs = {one.needs for one in generators}

@@ -13,6 +13,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Iterator
 
+from . import invoices
 from .checker import Problem
 from .client import Broken, Client
 from .generators import STEP_1, Generator
@@ -72,8 +73,14 @@ class Workload:
     """A process for each entry of `sockets`, from start() to stop()."""
 
     def __init__(
-        self, seed: int, generators: tuple[Generator, ...], sockets: list[Path], journal: Path
+        self,
+        seed: int,
+        generators: tuple[Generator, ...],
+        sockets: list[Path],
+        journal: Path,
+        books_invoices: bool,
     ) -> None:
+        self._books_invoices = books_invoices
         self._seed = seed
         self._generators = generators
         self._sockets = sockets
@@ -160,7 +167,16 @@ class Workload:
         journal.close()
         pipe.send(outcome)
 
+    def _book(self, client: Client, rng: random.Random) -> bool:
+        for statement in ("BEGIN", *invoices.statements(rng)):
+            if not client.execute(statement, invoices.MAY_FAIL_WITH):
+                return False
+        commits = self._mode[0] == Mode.ORDINARY and rng.random() < 0.8
+        return client.execute("COMMIT" if commits else "ROLLBACK")
+
     def _transact(self, number: int, client: Client, rng: random.Random, is_behind: bool) -> bool:
+        if self._books_invoices and client.site == "primary" and rng.random() < 0.2:
+            return self._book(client, rng)
         generators = [one for one in self._generators if client.site in one.sites]
         is_explicit = self._mode[0] != Mode.ORDINARY or rng.random() < 0.5
         if is_explicit and not client.execute("BEGIN"):
