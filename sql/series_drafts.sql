@@ -59,6 +59,7 @@ INSERT INTO invoices (id, phase, booked_on) VALUES (11, 'open', NULL), (12, 'pai
 RETURNING id, number;
 ALTER TABLE invoices ALTER phase TYPE text;
 ALTER TABLE invoices ALTER number TYPE varchar(30);
+ALTER TABLE invoices DROP kind CASCADE;
 ALTER TABLE invoices ALTER id TYPE bigint;
 
 -- Scopes that would be one if their parts were merely joined; the same scopes in calls
@@ -96,7 +97,7 @@ ALTER TABLE parts ATTACH PARTITION paid FOR VALUES IN ('paid');
 SELECT series_attach('n', 'parts', 'n', only_when => $$parts.status != 'draft'$$);
 INSERT INTO parts SELECT generate_series(1, 4), 'draft';
 UPDATE parts SET status = CASE WHEN id % 2 = 0 THEN 'sent' ELSE 'paid' END RETURNING id, n;
--- A row of an earlier year moves without raising this year's count.
+-- A row moves without raising its count.
 SET session_replication_role = replica;
 INSERT INTO parts VALUES (5, 'sent', 900), (6, 'paid', 901);
 RESET session_replication_role;
@@ -110,6 +111,12 @@ CREATE FUNCTION skip() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; E
 CREATE TRIGGER zzz BEFORE INSERT ON paid FOR EACH ROW WHEN (NEW.id = 9) EXECUTE FUNCTION skip();
 INSERT INTO parts SELECT generate_series(8, 10), 'draft';
 UPDATE parts SET status = 'paid' WHERE id > 7 RETURNING id, n, m;
+CREATE FUNCTION clear() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.n := NULL; RETURN NEW; END';
+CREATE TRIGGER early BEFORE INSERT ON sent FOR EACH ROW EXECUTE FUNCTION clear();
+INSERT INTO parts VALUES (11, 'draft');
+UPDATE parts SET status = 'sent' WHERE id = 11;
+ALTER TABLE parts ADD o int;
+SELECT series_attach('n', 'open', 'o', only_when => $$status = 'sent'$$);
 
 -- Conditions that are refused
 CREATE TABLE odd (n int, a int, at timestamptz, g int GENERATED ALWAYS AS (a) STORED);

@@ -101,12 +101,19 @@ INSERT INTO old VALUES (8, '2026-06-01') RETURNING number;
 ALTER TABLE ONLY old ALTER number SET DEFAULT '';
 INSERT INTO old VALUES (9, '2026-06-01');
 
--- A bare number without a time is of the present period when the series is new.
+-- A bare number without a time is of the present period, unless its scope has known another.
 SELECT series_create('bare', period => 'year');
 CREATE TABLE bare AS SELECT generate_series(1, 3) AS n;
 SELECT series_attach('bare', 'bare', 'n');
 INSERT INTO bare DEFAULT VALUES RETURNING n;
+SELECT series_advance('bare', 900, at => date '2020-01-01');
+INSERT INTO bare VALUES (900);
 SELECT series_detach('bare', 'bare'), series_attach('bare', 'bare', 'n');
+
+-- Nobody is believed whose table may not draw.
+ALTER TABLE bare OWNER TO regress_auditor;
+SELECT * FROM series_holes('bare');
+SELECT series_reset('bare');
 
 -- The name of a client changes nothing, except in an attachment as 1.1 made it.
 CREATE TABLE earlier (id int UNIQUE, tenant text DEFAULT 'x', n bigint);
@@ -125,6 +132,14 @@ INSERT INTO earlier (id, n) VALUES (2, 5), (2, NULL), (3, NULL) ON CONFLICT DO N
 UPDATE earlier SET n = 10 WHERE id = 3;
 INSERT INTO earlier (id) VALUES (4) ON CONFLICT (id) DO UPDATE SET n = excluded.n RETURNING n;
 INSERT INTO earlier (id) VALUES (4) ON CONFLICT (id) DO UPDATE SET n = excluded.n;
+-- The same beside a new attachment, and when another trigger makes the server reread the table's.
+ALTER TABLE earlier ADD m int;
+SELECT series_attach('bare', 'earlier', 'm', only_when => 'false');
+INSERT INTO earlier (id) VALUES (4) ON CONFLICT (id) DO UPDATE SET n = excluded.n;
+CREATE FUNCTION stir() RETURNS trigger LANGUAGE plpgsql
+    AS 'BEGIN GRANT SELECT ON earlier TO PUBLIC; RETURN NULL; END';
+CREATE TRIGGER stir AFTER UPDATE ON earlier FOR EACH ROW EXECUTE FUNCTION stir();
+UPDATE earlier SET n = n + 100;
 ALTER TABLE earlier ALTER n TYPE numeric(30);
 SELECT series_detach('s', 'earlier', 'n');
 SELECT series_attach('s', 'earlier', 'n', 'tenant', order_by => '{id}');

@@ -69,6 +69,12 @@ UPDATE updated SET n = series_next('x') FROM unnest('{1,1}'::int[]) twice WHERE 
 UPDATE updated SET n = series_next('x') RETURNING n;
 UPDATE updated SET all_n = ARRAY(SELECT series_next('x') FROM generate_series(1, 2)) WHERE id = 1
 RETURNING all_n;
+UPDATE updated SET all_n = s.drawn
+FROM (SELECT array_agg(series_next('x')) FROM generate_series(1, 3)) s (drawn) WHERE id = 1
+RETURNING all_n;
+CREATE TEMP TABLE ruled (id int);
+CREATE RULE r AS ON INSERT TO ruled DO ALSO UPDATE updated SET n = series_next('x') WHERE id = NEW.id;
+INSERT INTO ruled VALUES (1);
 BEGIN;
 SELECT series_next('x');
 UPDATE updated SET n = 0 WHERE false;

@@ -12,15 +12,27 @@ COMMENT ON FUNCTION idgen_internal.series_visible_numbers IS
 
 -- Anybody can name a series in a trigger on a table of their own, which is not to be believed.
 CREATE OR REPLACE FUNCTION idgen_internal.series_columns(name text)
-    RETURNS SETOF idgen_internal.series_attachments LANGUAGE sql STABLE PARALLEL UNSAFE ROWS 2
-BEGIN ATOMIC
-    SELECT a.* FROM idgen_internal.series_attachments a
-    JOIN pg_catalog.pg_class c ON c.oid = a.relation
-    WHERE a.name = series_columns.name AND NOT a.is_inherited
-      AND (has_table_privilege(c.relowner, idgen.counter('series', a.name), 'INSERT')
-           OR has_any_column_privilege(c.oid, 'SELECT'));
-END;
-COMMENT ON FUNCTION idgen_internal.series_columns IS 'the columns that hold the numbers of a series';
+    RETURNS SETOF idgen_internal.series_attachments ROWS 2
+    LANGUAGE plpgsql STABLE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    attached idgen_internal.series_attachments;
+BEGIN
+    FOR attached IN
+        SELECT * FROM idgen_internal.series_attachments a
+        WHERE a.name = series_columns.name AND NOT a.is_inherited
+    LOOP
+        IF NOT (SELECT has_table_privilege(relowner, idgen.counter('series', name), 'INSERT')
+                FROM pg_class WHERE oid = attached.relation) THEN
+            RAISE insufficient_privilege USING
+                MESSAGE = format('the owner of table %s may not draw from %s', attached.relation,
+                                 idgen_internal.describe('series', name)),
+                HINT = 'If its numbers count, call series_grant(). Otherwise detach it.';
+        END IF;
+        RETURN NEXT attached;
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION idgen_internal.series_columns IS 'the columns that hold a series'' numbers';
 
 -- It keeps the caller's search_path, for the tables' policies.
 CREATE OR REPLACE FUNCTION @extschema@.series_holes(name text)

@@ -74,6 +74,37 @@ def test_so_does_one_inside_with(server, db):
     assert db.value(update) == 1
 
 
+@pytest.mark.parametrize("statement", [
+    "UPDATE t SET n = (SELECT series_next('s')) WHERE id = 1",
+    "UPDATE t SET note = 'mine' WHERE id = 1 RETURNING series_next('s')",
+    """WITH u AS (UPDATE t SET note = 'mine' WHERE id = 1 RETURNING id)
+       INSERT INTO t (id, n) SELECT 4, series_next('s') FROM u""",
+], ids=["subquery", "returning", "insert"])
+def test_a_recheck_that_loses_nothing_is_no_failure(server, db, statement):
+    behind(server, db, "UPDATE t SET note = 'edited' WHERE id = 1", statement)
+    assert db.value("SELECT series_next('s')") == 2
+
+
+def test_a_number_below_its_count_conflicts_with_no_draw(server, db):
+    db.execute(f"{ATTACH}; SELECT series_advance('s', 100, '1')")
+    db.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; UPDATE t SET n = 5 WHERE id = 1")
+    server.execute("UPDATE t SET is_booked = true WHERE id = 2")
+    db.execute("COMMIT")
+    assert db.column(NUMBERS) == [5, 101]
+
+
+def test_an_audit_runs_no_code_of_the_table(db):
+    db.execute(f"""
+        {ATTACH}; UPDATE t SET n = 2 * id;
+        CREATE FUNCTION loud() RETURNS bool LANGUAGE plpgsql IMMUTABLE
+            AS $$ BEGIN RAISE WARNING 'ran'; RETURN true; END $$;
+        CREATE INDEX ON t (id) WHERE loud()""")
+    heard = []
+    db.add_notice_handler(heard.append)
+    assert db.column("SELECT first_missing FROM series_holes('s')") == [1, 3, 5]
+    assert not heard
+
+
 def test_a_draw_in_a_trigger_or_an_earlier_statement_is_not_lost(server, db):
     db.execute("""
         CREATE FUNCTION book() RETURNS trigger LANGUAGE plpgsql

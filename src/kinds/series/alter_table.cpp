@@ -1,4 +1,4 @@
-// The two forms of ALTER TABLE that concern an attached column and fire none of its triggers.
+// The forms of ALTER TABLE that concern an attached column and fire none of its triggers.
 #include "catalog/object.h"
 #include "kinds/series/stored.h"
 #include "kinds/series/triggers.h"
@@ -33,15 +33,22 @@ bool uses_column(const Trigger& trigger, AttrNumber position) {
            std::count(trigger.tgattr, trigger.tgattr + trigger.tgnattr, position) > 0;
 }
 
-// The server would refuse too, and name only a trigger that the user did not write.
-void refuse_new_type(Oid table, const char* column) {
-    const AttrNumber position = get_attnum(table, column);
+// The server would refuse a new type too, and name only a trigger that the user did not write. With
+// CASCADE it would drop the trigger that draws, which is right only if the number goes too.
+void refuse_change(Oid table, const AlterTableCmd& command) {
+    const bool is_drop = command.subtype == AT_DropColumn;
+    const AttrNumber position = get_attnum(table, command.name);
     const List* triggers = position > 0 ? attachment_triggers(table) : NIL;
     for (int i = 0; i < list_length(triggers); ++i) {
         const auto& trigger = *static_cast<Trigger*>(list_nth(triggers, i));
-        if (uses_column(trigger, position)) {
-            ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-                    errmsg("cannot alter the type of column \"%s\", which %s uses", column,
+        if (uses_column(trigger, position) &&
+            (!is_drop || (!is_of_1_1(trigger) && is_drawing(trigger) &&
+                          position_of(linitial(items_of(trigger))) != position))) {
+            ereport(ERROR,
+                    errcode(is_drop ? ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST
+                                    : ERRCODE_FEATURE_NOT_SUPPORTED),
+                    errmsg("cannot %s column \"%s\", which %s uses",
+                           is_drop ? "drop" : "alter the type of", command.name,
                            describe({Kind::kSeries, trigger.tgargs[0]})),
                     errhint("Call series_detach() first, and series_attach() afterwards, all in "
                             "one transaction."));
@@ -83,7 +90,8 @@ IDGEN_FUNCTION(idgen_series_alter_table) {
     const bool is_done = strcmp(event->event, "ddl_command_end") == 0;
     for (int i = 0; i < list_length(statement->cmds); ++i) {
         const AlterTableCmd* command = list_nth_node(AlterTableCmd, statement->cmds, i);
-        if (command->subtype != (is_done ? AT_AttachPartition : AT_AlterColumnType)) {
+        if (is_done ? command->subtype != AT_AttachPartition
+                    : command->subtype != AT_AlterColumnType && command->subtype != AT_DropColumn) {
             continue;
         }
         const Oid table = RangeVarGetRelid(
@@ -95,7 +103,7 @@ IDGEN_FUNCTION(idgen_series_alter_table) {
         if (is_done) {
             adopt_partition(table);
         } else {
-            refuse_new_type(table, command->name);
+            refuse_change(table, *command);
         }
     }
     PG_RETURN_VOID();

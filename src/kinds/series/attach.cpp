@@ -154,6 +154,12 @@ IDGEN_FUNCTION(series_attach) {
     }
     const char* condition = "true";
     if (!PG_ARGISNULL(kOnlyWhen)) {
+        if (table->rd_rel->relispartition) {
+            ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+                    errmsg("only_when cannot be used on partition \"%s\"", get_rel_name(id)),
+                    errdetail("The update that gives a row its number could move it elsewhere."),
+                    errhint("Attach the series to the partitioned table."));
+        }
         condition = checked_condition(table, number.position,
                                       text_to_cstring(PG_GETARG_TEXT_PP(kOnlyWhen)));
         items.add({Role::kCondition, condition});

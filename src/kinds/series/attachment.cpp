@@ -2,6 +2,7 @@
 
 #include "core/ascii.h"
 #include "kinds/series/calendar.h"
+#include "kinds/series/counts.h"
 
 namespace idgen {
 namespace {
@@ -24,9 +25,9 @@ bool may_draw(Oid role, const Series& series) {
 
 }  // namespace
 
-Attachment::Attachment(Relation table, const Trigger& drawing) : trigger_(&drawing) {
-    if (is_of_1_1(drawing)) {
-        const Trigger& kept = require_companion(table, drawing, "_kept");
+Attachment::Attachment(Relation table, const Trigger& drawing) : trigger_(copy_trigger(drawing)) {
+    if (is_of_1_1(trigger())) {
+        const Trigger& kept = *copy_trigger(require_companion(table, trigger(), "_kept"));
         add(table, Role::kNumber, kept.tgattr[0]);
         for (const AttrNumber position : std::span(kept.tgattr, kept.tgnattr).subspan(1)) {
             add(table, any_column(table, position).holds_time() ? Role::kTime : Role::kScope,
@@ -34,9 +35,9 @@ Attachment::Attachment(Relation table, const Trigger& drawing) : trigger_(&drawi
         }
         return;
     }
-    const List* items = items_of(drawing);
+    const List* items = items_of(trigger());
     for (int i = 0; i < list_length(items); ++i) {
-        if (const Role role = role_of(drawing, i); role == Role::kCondition) {
+        if (const Role role = role_of(trigger(), i); role == Role::kCondition) {
             condition_ = static_cast<Expr*>(list_nth(items, i));
         } else {
             add(table, role, position_of(list_nth(items, i)));
@@ -113,15 +114,14 @@ FormatValues Attachment::place_of(TupleTableSlot* row, const SeriesRules& rules)
     return values;
 }
 
-HeldNumber Attachment::held_by(TupleTableSlot* row, const SeriesRules& rules, bool is_new) const {
+HeldNumber Attachment::held_by(TupleTableSlot* row, const SeriesRules& rules) const {
     FormatValues known{};
     if (read_scope(row, known) || known.scope.size() > kMaxScopeBytes) {
         return {};
     }
     const Column time = time_ ? time_.value_in(row) : Column();
-    const std::optional<Date> date = time ? find_local_date(*time, time_.base_type, rules.zone)
-                                     : !time_ && is_new ? std::optional(today(rules.zone))
-                                                        : std::nullopt;
+    const std::optional<Date> date =
+        time ? find_local_date(*time, time_.base_type, rules.zone) : std::nullopt;
     HeldNumber held{known.scope, std::nullopt, std::nullopt};
     if (date || rules.period == Period::kNone) {
         held.period = rules.period_of(date.value_or(Date{}));
@@ -139,6 +139,24 @@ HeldNumber Attachment::held_by(TupleTableSlot* row, const SeriesRules& rules, bo
         }
     }
     return held;
+}
+
+bool Attachment::count_held_number(TupleTableSlot* row, const Series& series) const {
+    auto [scope, period, number] = held_by(row, series.rules);
+    // Nothing shows the period of a bare number without a time, unless its scope has known only
+    // one.
+    if (scope && !period && !time_ && !number_.holds_text()) {
+        const CountKey present = series.count_of(*scope, today(series.rules.zone));
+        if (!has_earlier_count(present)) {
+            period = present.period;
+            number = parse_integer(number_.text_in(row).value_or(""), 0);
+        }
+    }
+    if (!scope || !period || !number) {
+        return false;
+    }
+    raise_count_later({series.table, *period, *scope}, *number);
+    return true;
 }
 
 void Attachment::require_right(Relation table, const Series& series) const {

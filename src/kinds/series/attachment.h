@@ -8,7 +8,7 @@
 
 namespace idgen {
 
-// A value that a row holds. What cannot be told is empty.
+// A value that a row holds. What cannot be told is empty, and so is a number without its period.
 struct HeldNumber {
     std::optional<std::string_view> scope;
     std::optional<Day> period;
@@ -17,7 +17,7 @@ struct HeldNumber {
 
 class Attachment {
   public:
-    // From the trigger that draws, which must outlast it.
+    // From the trigger that draws.
     Attachment(Relation table, const Trigger& drawing);
 
     [[nodiscard]] std::string_view series_name() const { return trigger_->tgargs[0]; }
@@ -34,10 +34,11 @@ class Attachment {
     // The values for a row that is to get a number, which is 0 here. Refuses a NULL.
     [[nodiscard]] FormatValues place_of(TupleTableSlot* row, const SeriesRules& rules) const;
 
-    // For a row whose number is not NULL. A bare number with no time column is of the present
-    // period if the row `is_new`, and otherwise of none that can be told.
-    [[nodiscard]] HeldNumber held_by(TupleTableSlot* row, const SeriesRules& rules,
-                                     bool is_new) const;
+    // For a row whose number is not NULL.
+    [[nodiscard]] HeldNumber held_by(TupleTableSlot* row, const SeriesRules& rules) const;
+
+    // Raises the count of that number. Returns false if it cannot tell which that is.
+    bool count_held_number(TupleTableSlot* row, const Series& series) const;
 
     // Refuses unless the table's owner or the current user may draw. Anybody can make the triggers.
     void require_right(Relation table, const Series& series) const;

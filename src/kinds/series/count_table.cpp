@@ -40,6 +40,69 @@ SPIPlanPtr upsert_plan(Oid table) {
     return plan;
 }
 
+// Calls `found` with a row of the key's scope whose period is equal to the key's, or less.
+template <typename Found>
+void find_row(const CountKey& key, StrategyNumber strategy, Found found) {
+    Relation table = table_open(key.table, NoLock);
+    RelationGetIndexList(table);
+    std::array<ScanKeyData, 2> keys;
+    ScanKeyInit(&keys[0], 1, BTEqualStrategyNumber, F_TEXTEQ, text_datum(key.scope));
+    ScanKeyInit(&keys[1], 2, strategy, strategy == BTEqualStrategyNumber ? F_DATE_EQ : F_DATE_LT,
+                Int32GetDatum(key.period));
+    SysScanDesc scan = systable_beginscan(table, table->rd_pkindex, OidIsValid(table->rd_pkindex),
+                                          SnapshotSelf, keys.size(), keys.data());
+    if (systable_getnext(scan) != nullptr) {
+        found(table, scan->slot);
+    }
+    systable_endscan(scan);
+    table_close(table, NoLock);
+}
+
+// Is it as we made it, with nothing of its owner's that an update would have to run?
+bool is_plain(Relation table) {
+    const TupleConstr* constraints = RelationGetDescr(table)->constr;
+    return table->rd_rel->relam == HEAP_TABLE_AM_OID && RelationGetDescr(table)->natts == 3 &&
+           table->rd_rules == nullptr && !table->rd_rel->relispartition &&
+           (constraints == nullptr || constraints->num_check == 0) && table->trigdesc != nullptr &&
+           table->trigdesc->numtriggers == 1 && OidIsValid(table->rd_pkindex) &&
+           list_length(table->rd_indexlist) == 1;
+}
+
+// The usual case at a third of the upsert's cost: under READ COMMITTED, a row that exists.
+// Otherwise, or if the row is deleted meanwhile, it changes nothing.
+std::optional<std::int64_t> update_directly(const CountKey& key, std::int64_t change,
+                                            std::int64_t least) {
+    std::optional<std::int64_t> result;
+    if (IsolationUsesXactSnapshot()) {
+        return result;
+    }
+    find_row(key, BTEqualStrategyNumber, [&](Relation table, TupleTableSlot* found) {
+        if (!is_plain(table)) {
+            return;
+        }
+        ItemPointerData id = found->tts_tid;
+        TupleTableSlot* latest = table_slot_create(table, nullptr);
+        TM_FailureData failure;
+        if (table_tuple_lock(table, &id, SnapshotSelf, latest, GetCurrentCommandId(true),
+                             LockTupleNoKeyExclusive, LockWaitBlock,
+                             TUPLE_LOCK_FLAG_FIND_LAST_VERSION, &failure) == TM_Ok) {
+            const CountRow row = read_count_row(table, latest);
+            int64 sum = 0;
+            if (row.key.scope == key.scope && row.key.period == key.period &&
+                !pg_add_s64_overflow(row.last_number, change, &sum)) {
+                result = std::max<std::int64_t>(sum, least);
+                std::array values = {latest->tts_values[0], latest->tts_values[1],
+                                     Int64GetDatum(*result)};
+                CatalogTupleUpdate(
+                    table, &id,
+                    heap_form_tuple(RelationGetDescr(table), values.data(), latest->tts_isnull));
+            }
+        }
+        ExecDropSingleTupleTableSlot(latest);
+    });
+    return result;
+}
+
 }  // namespace
 
 void require_short_scope(std::string_view scope) {
@@ -91,6 +154,10 @@ CountRow read_count_row(Relation table, TupleTableSlot* row) {
 }
 
 std::int64_t write_count(const CountKey& key, std::int64_t change, std::int64_t least) {
+    if (const std::optional<std::int64_t> updated = update_directly(key, change, least)) {
+        CommandCounterIncrement();
+        return *updated;
+    }
     std::int64_t result = 0;
     bool is_missing = true;
     run_as_owner(key.table, SECURITY_NOFORCE_RLS, [&] {
@@ -111,6 +178,20 @@ std::int64_t write_count(const CountKey& key, std::int64_t change, std::int64_t 
                        get_rel_name(key.table)));
     }
     return result;
+}
+
+std::optional<std::int64_t> stored_count(const CountKey& key) {
+    std::optional<std::int64_t> count;
+    find_row(key, BTEqualStrategyNumber, [&](Relation table, TupleTableSlot* row) {
+        count = read_count_row(table, row).last_number;
+    });
+    return count;
+}
+
+bool has_earlier_count(const CountKey& key) {
+    bool is_found = false;
+    find_row(key, BTLessStrategyNumber, [&](Relation, TupleTableSlot*) { is_found = true; });
+    return is_found;
 }
 
 void delete_count(const CountKey& key) {

@@ -37,4 +37,8 @@ std::int64_t write_count(const CountKey& key, std::int64_t change, std::int64_t 
 
 void delete_count(const CountKey& key);
 
+// These see what is committed now, and take no predicate lock.
+std::optional<std::int64_t> stored_count(const CountKey& key);
+bool has_earlier_count(const CountKey& key);
+
 }  // namespace idgen

@@ -78,7 +78,10 @@ void each_in_memory(Visit visit) {
 void write_back(const Count& count) {
     const State& state = count.state;
     if (state.raise) {
-        write_count(count.key, 0, *state.raise);
+        // Our lock on the table keeps out a reset, so a count that is high enough stays so.
+        if (stored_count(count.key) < state.raise) {
+            write_count(count.key, 0, *state.raise);
+        }
     } else if (write_count(count.key, state.last - state.stored, state.last) != state.last) {
         ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
                 errmsg("table idgen.%s was updated by a transaction that had drawn from it",
@@ -107,9 +110,14 @@ void write_all_back() {
     // The numbers were drawn before any SET TRANSACTION READ ONLY.
     const bool was_read_only = std::exchange(XactReadOnly, false);
     PushActiveSnapshot(GetTransactionSnapshot());
+    MemoryContext memory =
+        AllocSetContextCreate(TopTransactionContext, "pg_idgen count", ALLOCSET_SMALL_SIZES);
     for (int i = 0; i < list_length(changed); ++i) {
         CHECK_FOR_INTERRUPTS();
+        MemoryContext caller = MemoryContextSwitchTo(memory);
         write_back(*static_cast<Count*>(list_nth(changed, i)));
+        MemoryContextSwitchTo(caller);
+        MemoryContextReset(memory);
     }
     PopActiveSnapshot();
     XactReadOnly = was_read_only;

@@ -21,6 +21,7 @@ class Filler {
     void after_storing(const Pending& pending);
     void count_supplied_number(TupleTableSlot* row);
     [[noreturn]] void refuse_renumbering() const;
+    [[nodiscard]] bool is_of_1_1() const { return idgen::is_of_1_1(attachment_.trigger()); }
 
   private:
     [[nodiscard]] Column number_in(TupleTableSlot* row) const {
@@ -33,6 +34,8 @@ class Filler {
         return describe({Kind::kSeries, attachment_.series_name()});
     }
 
+    [[nodiscard]] bool is_copy_of(const Filler& other) const;
+    void take_over(Pending& source, Pending& pending) const;
     [[nodiscard]] bool changes_count(const TriggerData& update) const;
     void require_no_defaults();
     void require_right(const Series& series);
@@ -54,6 +57,13 @@ namespace {
 
 constexpr const char* kOrderOfTriggers =
     "Triggers fire in the order of their names. Give it a name that comes before zz_series.";
+
+[[noreturn]] void refuse_change(const Draw& draw) {
+    ereport(ERROR, errcode(ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION),
+            errmsg("a trigger changed the number, scope or period of the row that got %s",
+                   describe_draw(draw)),
+            errhint("%s", kOrderOfTriggers));
+}
 
 // Otherwise storing this row would vouch for another that shares its memory.
 void give_up_other_rows(TupleTableSlot* row) {
@@ -95,22 +105,39 @@ const Trigger* drawing_trigger(const TriggerData& event) {
         TRIGGER_FIRED_BY_UPDATE(event.tg_event) && name.ends_with(kKept)
             ? find_trigger(event.tg_relation, name.substr(0, name.size() - kKept.size()))
             : nullptr;
-    return drawing != nullptr && is_drawing(*drawing) ? drawing : nullptr;
+    return drawing != nullptr && drawing->tgfoid == trigger.tgfoid && is_of_1_1(*drawing) ? drawing
+                                                                                          : nullptr;
 }
 
 }  // namespace
 
+// Partitions of one table that was attached have copies of one trigger.
+bool Filler::is_copy_of(const Filler& other) const {
+    const Trigger& ours = attachment_.trigger();
+    const Trigger& theirs = other.attachment_.trigger();
+    return ours.tgisclone && theirs.tgisclone && strcmp(ours.tgname, theirs.tgname) == 0 &&
+           attachment_.series_name() == other.attachment_.series_name() &&
+           strcmp(NameStr(column_->attname), NameStr(other.column_->attname)) == 0;
+}
+
+void Filler::take_over(Pending& source, Pending& pending) const {
+    const bool is_kept = is_same(source.value, pending.value);
+    if (!is_kept && source.draw) {
+        refuse_change(*source.draw);
+    }
+    pending.is_counted = source.is_counted && is_kept;
+    pending.draw = std::exchange(source.draw, std::nullopt);
+}
+
 HeapTuple Filler::before_insert(const TriggerData& event) {
     Pending pending{this, event.tg_trigslot, false, false, number_in(event.tg_trigslot)};
     bool is_moving = false;
-    // Only a move inserts a row while an update is under way. A number that it drew stays drawn.
+    // Only a move between partitions inserts a row while an update is under way.
     each_pending_of_row([&](Pending& source) {
         if (source.is_open && source.is_update) {
             is_moving = source.is_moving = true;
-            if (strcmp(source.filler->attachment_.trigger().tgname, event.tg_trigger->tgname) ==
-                    0 &&
-                source.filler->column_->atttypid == column_->atttypid) {
-                pending.is_counted = source.is_counted && is_same(source.value, pending.value);
+            if (is_copy_of(*source.filler)) {
+                take_over(source, pending);
             }
         }
     });
@@ -215,7 +242,6 @@ HeapTuple Filler::pass_or_draw(Pending pending, HeapTuple tuple) {
         values.number = series.draw(count);
         pending.draw = {&series, count, values.number};
         pending.value = column_value(series, values);
-        pending.is_counted = true;
     } else if (pending.value) {
         pending.value = datumCopy(*pending.value, column_->attbyval, column_->attlen);
     }
@@ -259,10 +285,7 @@ void Filler::after_storing(const Pending& pending) {
         const CountKey count = series.count_of(place.scope, place.date);
         if (!is_same(value, pending.value) || count.scope != pending.draw->count.scope ||
             count.period != pending.draw->count.period) {
-            ereport(ERROR, errcode(ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION),
-                    errmsg("a trigger changed the number, scope or period of the row that got %s",
-                           describe_draw(*pending.draw)),
-                    errhint("%s", kOrderOfTriggers));
+            refuse_change(*pending.draw);
         }
     } else if (!value) {
         if (pending.value || condition_.holds_for(pending.row)) {
@@ -282,10 +305,7 @@ void Filler::count_supplied_number(TupleTableSlot* row) {
         return;
     }
     require_right(*series);
-    if (const auto [scope, period, number] = attachment_.held_by(row, series->rules, true);
-        scope && period && number) {
-        raise_count_later({series->table, *period, *scope}, *number);
-    }
+    attachment_.count_held_number(row, *series);
 }
 
 IDGEN_FUNCTION(idgen_series_fill) {
@@ -309,9 +329,17 @@ IDGEN_FUNCTION(idgen_series_fill) {
 
 IDGEN_FUNCTION(idgen_series_row_stored) {
     each_pending_of_row([](Pending& pending) {
-        if (std::exchange(pending.is_open, false) && !pending.is_moving) {
-            pending.filler->after_storing(pending);
+        if (!std::exchange(pending.is_open, false)) {
+            return;
         }
+        if (!pending.is_moving) {
+            pending.filler->after_storing(pending);
+        } else if (pending.draw) {
+            ereport(ERROR, errcode(ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION),
+                    errmsg("the row that got %s would leave the attached partition",
+                           describe_draw(*pending.draw)));
+        }
+        pending.draw.reset();
     });
     PG_RETURN_BOOL(false);
 }
@@ -319,7 +347,7 @@ IDGEN_FUNCTION(idgen_series_row_stored) {
 // In an attachment of 1.1, an UPDATE has changed a number. NAME_kept then fires, and counts it.
 IDGEN_FUNCTION(idgen_series_row_renumbered) {
     each_pending_of_row([](const Pending& pending) {
-        if (pending.is_open && pending.draw && !pending.is_update) {
+        if (pending.draw && !pending.is_update && pending.filler->is_of_1_1()) {
             pending.filler->refuse_renumbering();
         }
     });

@@ -21,10 +21,24 @@ LastDraw* last_draw() {
     return depth < last_draws.size() ? &last_draws[depth] : nullptr;
 }
 
-bool has_rechecked(void* node) {
-    const auto* modify = static_cast<ModifyTableState*>(node);
+bool has_volatile_values(const Plan* plan) {
+    const List* parts =
+        IsA(plan, Append) ? reinterpret_cast<const Append*>(plan)->appendplans : NIL;
+    return contain_volatile_functions(reinterpret_cast<Node*>(plan->targetlist)) ||
+           (parts != NIL && has_volatile_values(static_cast<Plan*>(linitial(parts))));
+}
+
+// Does it update rows, to values that may be drawn before the row is locked? A MERGE may.
+bool may_draw_early(const void* node) {
+    const auto* modify = static_cast<const ModifyTableState*>(node);
     return IsA(modify, ModifyTableState) && modify->operation != CMD_DELETE &&
-           modify->mt_epqstate.recheckestate != nullptr;
+           modify->operation != CMD_INSERT &&
+           (modify->operation != CMD_UPDATE || has_volatile_values(outerPlan(modify->ps.plan)));
+}
+
+bool has_rechecked(const void* node) {
+    return may_draw_early(node) &&
+           static_cast<const ModifyTableState*>(node)->mt_epqstate.recheckestate != nullptr;
 }
 
 bool has_lost_a_draw(const QueryDesc& query) {
@@ -42,11 +56,20 @@ bool has_lost_a_draw(const QueryDesc& query) {
             return true;
         }
     }
-    // A row that was deleted meanwhile is not checked again. A subquery may draw many for one row.
-    const std::uint64_t draws = draw->memory == state.es_query_cxt ? draw->draws : 1;
-    return has_rechecked(query.planstate) ||
-           (query.operation == CMD_UPDATE && query.plannedstmt->subplans == NIL &&
-            draws > state.es_processed);
+    if (has_rechecked(query.planstate)) {
+        return true;
+    }
+    // A row that was deleted meanwhile is not checked again, so it shows only in the count of rows.
+    if (!query.plannedstmt->canSetTag || state.es_auxmodifytables != NIL) {
+        return false;
+    }
+    const bool is_own = draw->memory == state.es_query_cxt;
+    if (state.es_processed == 0) {
+        return may_draw_early(query.planstate) || (is_own && query.operation == CMD_UPDATE);
+    }
+    // A subquery or a function may draw many numbers for one row.
+    return is_own && may_draw_early(query.planstate) && query.plannedstmt->subplans == NIL &&
+           draw->draws > state.es_processed;
 }
 
 void finish_statement(QueryDesc* query) {

@@ -29,9 +29,9 @@ struct Pending {
     Filler* filler;
     TupleTableSlot* row;
     bool is_update;
-    bool is_counted;  // its number needs no raise: it was drawn, or nothing about it changed
+    bool is_counted;  // it has had this number, scope and time since before the statement
     Column value;     // a copy of its number as our trigger left it
-    std::optional<Draw> draw{};
+    std::optional<Draw> draw{};  // until the row is stored
 
     bool is_open = true;
     bool is_moving = false;  // to another partition, whose trigger now watches it

@@ -2,7 +2,6 @@
 #include "kinds/series/stored.h"
 
 #include "kinds/series/attachment.h"
-#include "kinds/series/counts.h"
 #include "kinds/series/scan.h"
 
 namespace idgen {
@@ -20,16 +19,11 @@ Relation open_table(Oid id, bool may_be_partitioned) {
     return table;
 }
 
-void require_right_to_all_rows(Relation table) {
-    const Oid id = RelationGetRelid(table);
-    if (!owns_relation(id, GetUserId()) &&
-        (pg_class_aclcheck(id, GetUserId(), ACL_SELECT) != ACLCHECK_OK ||
-         check_enable_rls(id, InvalidOid, true) == RLS_ENABLED)) {
-        aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, RelationGetRelationName(table));
-    }
+bool may_select_all_rows(Oid table) {
+    return pg_class_aclcheck(table, GetUserId(), ACL_SELECT) == ACLCHECK_OK &&
+           check_enable_rls(table, InvalidOid, true) != RLS_ENABLED;
 }
 
-// It has a copy of the trigger, since the relation cache may free its own at any time.
 Attachment attachment_of(Relation table, const char* name) {
     const Trigger* trigger = find_trigger(table, name);
     if (trigger == nullptr) {
@@ -37,8 +31,7 @@ Attachment attachment_of(Relation table, const char* name) {
                 errmsg("trigger \"%s\" on table \"%s\" does not exist", name,
                        RelationGetRelationName(table)));
     }
-    const std::ptrdiff_t index = trigger - table->trigdesc->triggers;
-    return {table, CopyTriggerDesc(table->trigdesc)->triggers[index]};
+    return {table, *trigger};
 }
 
 void add_row(const ResultSet& result, const HeldNumber& held) {
@@ -79,7 +72,6 @@ std::int64_t adopt_rows(const List* tables, const char* trigger_name, bool warns
     std::int64_t unnumbered = 0;
     std::int64_t unread = 0;
     const Series* series = nullptr;
-    bool is_new = false;
     for (int i = 0; i < list_length(tables); ++i) {
         if (get_rel_relkind(list_nth_oid(tables, i)) != RELKIND_RELATION) {
             continue;
@@ -96,15 +88,8 @@ std::int64_t adopt_rows(const List* tables, const char* trigger_name, bool warns
             if (series == nullptr) {
                 series = &open_series_to_draw(attachment.series_name());
                 attachment.require_right(table, *series);
-                // Where nothing tells their period, only a series' first rows are of the present.
-                is_new = !has_counts(series->table);
             }
-            if (const auto [scope, period, number] = attachment.held_by(row, series->rules, is_new);
-                scope && period && number) {
-                raise_count_later({series->table, *period, *scope}, *number);
-            } else {
-                ++unread;
-            }
+            unread += attachment.count_held_number(row, *series) ? 0 : 1;
         });
         table_close(table, NoLock);
     }
@@ -118,35 +103,56 @@ std::int64_t adopt_rows(const List* tables, const char* trigger_name, bool warns
 IDGEN_FUNCTION(idgen_series_stored_numbers) {
     const ResultSet result(fcinfo);
     Relation table = open_table(PG_GETARG_OID(0), false);
-    require_right_to_all_rows(table);
+    if (!owns_relation(RelationGetRelid(table), GetUserId()) &&
+        !may_select_all_rows(RelationGetRelid(table))) {
+        aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, RelationGetRelationName(table));
+    }
     const Attachment attachment = attachment_of(table, NameStr(*PG_GETARG_NAME(1)));
     const SeriesRules rules = rules_of_series(attachment.series_name());
     each_row(table, GetLatestSnapshot(), [&](TupleTableSlot* row) {
         if (attachment.number().value_in(row)) {
-            add_row(result, attachment.held_by(row, rules, false));
+            add_row(result, attachment.held_by(row, rules));
         }
     });
     table_close(table, NoLock);
     return 0;
 }
 
-// The numbers that the caller's own query of a table would find.
+// The numbers that the caller may read. It runs a query only to apply policies or columns' grants.
 IDGEN_FUNCTION(idgen_series_visible_numbers) {
     const ResultSet result(fcinfo);
-    Relation table = open_table(PG_GETARG_OID(0), true);
-    const Attachment attachment = attachment_of(table, NameStr(*PG_GETARG_NAME(1)));
-    const SeriesRules rules = rules_of_series(attachment.series_name());
+    const Oid id = PG_GETARG_OID(0);
+    const char* trigger = NameStr(*PG_GETARG_NAME(1));
+    Relation table = open_table(id, true);
+    const Attachment whole = attachment_of(table, trigger);
+    const SeriesRules rules = rules_of_series(whole.series_name());
     std::int64_t unread = 0;
-    each_row_of_query(query_for(table, attachment), [&](TupleTableSlot* row) {
+    const auto add = [&](const Attachment& attachment, TupleTableSlot* row) {
         if (attachment.number().value_in(row)) {
-            if (const HeldNumber held = attachment.held_by(row, rules, false); held.number) {
+            if (const HeldNumber held = attachment.held_by(row, rules); held.number) {
                 add_row(result, held);
             } else {
                 ++unread;
             }
         }
-    });
-    warn_of_unread(unread, attachment.series_name(), RelationGetRelid(table));
+    };
+    if (!may_select_all_rows(id)) {
+        each_row_of_query(query_for(table, whole), [&](TupleTableSlot* row) { add(whole, row); });
+    } else {
+        const List* family = table->rd_rel->relkind == RELKIND_RELATION
+                                 ? lappend_oid(NIL, id)
+                                 : find_all_inheritors(id, AccessShareLock, nullptr);
+        for (int i = 0; i < list_length(family); ++i) {
+            Relation part = open_table(list_nth_oid(family, i), true);
+            if (part->rd_rel->relkind == RELKIND_RELATION) {
+                const Attachment attachment = attachment_of(part, trigger);
+                each_row(part, GetActiveSnapshot(),
+                         [&](TupleTableSlot* row) { add(attachment, row); });
+            }
+            table_close(part, NoLock);
+        }
+    }
+    warn_of_unread(unread, whole.series_name(), id);
     table_close(table, NoLock);
     return 0;
 }

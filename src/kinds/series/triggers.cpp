@@ -42,6 +42,27 @@ List* row_in(const char* condition) {
     return IsA(row, RowExpr) ? reinterpret_cast<const RowExpr*>(row)->args : NIL;
 }
 
+// Every statement asks, and a connection meets few different conditions.
+List* remembered_row_in(const char* condition) {
+    struct Entry {
+        std::string_view condition;
+        List* row;
+    };
+    static HTAB* rows = nullptr;
+    if (rows == nullptr) {
+        rows = new_table_by_name("pg_idgen attachments", sizeof(Entry), TopMemoryContext);
+    }
+    std::string_view key = condition;
+    if (const auto* known = static_cast<Entry*>(hash_search(rows, &key, HASH_FIND, nullptr))) {
+        return known->row;
+    }
+    MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
+    List* row = row_in(condition);
+    key = pstrdup(condition);
+    MemoryContextSwitchTo(caller);
+    return static_cast<Entry*>(hash_search(rows, &key, HASH_ENTER, nullptr))->row = row;
+}
+
 bool is_column(const void* item) {
     return IsA(item, Var) && position_of(item) > 0;
 }
@@ -74,6 +95,13 @@ std::span<const Trigger> triggers_of(Relation table) {
     return table->trigdesc != nullptr
                ? std::span<const Trigger>(table->trigdesc->triggers, table->trigdesc->numtriggers)
                : std::span<const Trigger>();
+}
+
+const Trigger* copy_trigger(const Trigger& trigger) {
+    TriggerDesc one{};
+    one.triggers = const_cast<Trigger*>(&trigger);
+    one.numtriggers = 1;
+    return CopyTriggerDesc(&one)->triggers;
 }
 
 bool is_of_attachment(const Trigger& trigger) {
@@ -111,7 +139,7 @@ const Trigger& require_companion(Relation table, const Trigger& drawing, std::st
 }
 
 List* items_of(const Trigger& drawing) {
-    List* items = drawing.tgqual != nullptr ? row_in(drawing.tgqual) : NIL;
+    List* items = drawing.tgqual != nullptr ? remembered_row_in(drawing.tgqual) : NIL;
     if (items == NIL || list_length(items) != drawing.tgnargs - 1) {
         refuse_trigger(drawing);
     }

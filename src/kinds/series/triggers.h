@@ -28,6 +28,9 @@ const char* create_triggers(const List* family, std::string_view series,
 
 std::span<const Trigger> triggers_of(Relation table);
 
+// The relation cache may free its own whenever a catalog is read.
+const Trigger* copy_trigger(const Trigger& trigger);
+
 // Is it any trigger of an attachment, or the one that draws?
 bool is_of_attachment(const Trigger& trigger);
 bool is_drawing(const Trigger& trigger);
@@ -43,7 +46,7 @@ const Trigger* find_trigger(Relation table, std::string_view name, std::string_v
 const Trigger& require_companion(Relation table, const Trigger& drawing, std::string_view suffix);
 
 // The expressions of a trigger's row, the number's first, and the role of each. Refuses a trigger
-// that create_triggers() would not make.
+// that create_triggers() would not make. The caller must not change them.
 List* items_of(const Trigger& drawing);
 Role role_of(const Trigger& drawing, int item);
 
