@@ -394,6 +394,15 @@ inline const config_generic* find_setting(const char* name) {
 #endif
 }
 
+// From 15 on, a sort knows this comparator by its address, and runs code that has it inlined.
+inline void compare_as_unsigned(SortSupport sort) {
+#if PG_VERSION_NUM >= 150000
+    sort->comparator = ssup_datum_unsigned_cmp;
+#else
+    sort->comparator = [](Datum a, Datum b, SortSupport) { return int{a > b} - int{a < b}; };
+#endif
+}
+
 inline void reserve_setting_prefix(const char* prefix) {
 #if PG_VERSION_NUM >= 150000
     MarkGUCPrefixReserved(prefix);

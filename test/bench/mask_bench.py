@@ -11,6 +11,7 @@ def bench_per_row(b: Bench) -> None:
     targets = {
         "id_mask": f"id_mask({ID}, 'k')",
         "id_unmask": f"id_unmask({ID}, 'k')",
+        "uuid_mask": "uuid_mask('017f22e2-79b0-7cc3-98c4-dc0c0c07398f', 'k')",
         "short_code_encode": f"short_code_encode({ID}, 'k')",
         "short_code_decode": "short_code_decode('TE7rfXp', 'k')",
     }

@@ -56,6 +56,8 @@ BY_NAME = {
 BY_POSITION = {
     ("public.typeid_decode", 0): "'it_01h455vb4pex5vsknk084sn02q'",
     ("public.typeid_prefix", 0): "'it_01h455vb4pex5vsknk084sn02q'",
+    ("public.typeid_timestamp", 0): "'it_01h455vb4pex5vsknk084sn02q'",
+    ("public.uuid_unmask", 0): "'919108f7-52d1-4320-9bac-f847db4148a8'",
     ("public.ksuid_timestamp", 0): "'0ujtsYcgvSTl8PAuAdqWYSMnLOv'",
     ("public.object_id_timestamp", 0): "'507f1f77bcf86cd799439011'",
     ("public.tsid_decode", 0): "'01226N0640J7Q'",
@@ -92,6 +94,7 @@ BY_TYPE = {
           AND attnum OPERATOR(pg_catalog.=) 1)""",
     "pg_catalog.pg_sequence": """(SELECT s FROM pg_catalog.pg_sequence s
         WHERE seqrelid OPERATOR(pg_catalog.=) 'public.numbers'::pg_catalog.regclass)""",
+    "public.typeid": "'it_01h455vb4pex5vsknk084sn02q'",
     "public.ulid": "'01ARZ3NDEKTSV4RRFFQ69G5FAV'",
 }
 

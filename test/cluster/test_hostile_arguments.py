@@ -58,6 +58,7 @@ HOSTILE = {
         "(SELECT proargdefaults FROM pg_proc WHERE proname = 'segment_create')",
         "(SELECT prosqlbody FROM pg_proc WHERE prosqlbody IS NOT NULL LIMIT 1)",
     ],
+    "public.typeid": ["repeat('0', 26)", "repeat('z', 63) || '_7' || repeat('z', 25)"],
     "public.ulid": ["repeat('0', 26)", "'7' || repeat('Z', 25)"],
 }
 FIELDS = """

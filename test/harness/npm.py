@@ -8,6 +8,7 @@ from .system import BUILD, locked, run
 
 # All of these run on Node.js 18. The makers of KSUID and TSID have no package, so those are ports.
 PACKAGES = {
+    "@noble/ciphers": "1.3.0",
     "bson": "6.9.1",
     "hashids": "2.3.0",
     "knex": "3.3.0",

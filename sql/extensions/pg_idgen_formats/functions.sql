@@ -1,29 +1,3 @@
--- TypeID
-
-CREATE OR REPLACE FUNCTION @extschema@.typeid_generate(prefix text) RETURNS text
-    AS 'MODULE_PATHNAME', 'idgen_typeid_generate' LANGUAGE c VOLATILE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION @extschema@.typeid_generate(text) IS
-    'new TypeID, whose UUID is above all earlier ones';
-
-CREATE OR REPLACE FUNCTION @extschema@.typeid_encode(prefix text, uuid uuid) RETURNS text
-    AS 'MODULE_PATHNAME', 'idgen_typeid_encode' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION @extschema@.typeid_encode(text, uuid) IS 'a UUID as a TypeID';
-
-CREATE OR REPLACE FUNCTION @extschema@.typeid_decode(id text) RETURNS uuid
-    AS 'MODULE_PATHNAME', 'idgen_typeid_decode' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION @extschema@.typeid_decode(text) IS 'UUID in a TypeID';
-
-CREATE OR REPLACE FUNCTION @extschema@.typeid_prefix(id text) RETURNS text
-    AS 'MODULE_PATHNAME', 'idgen_typeid_prefix' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION @extschema@.typeid_prefix(text) IS 'prefix of a TypeID';
-
-CREATE OR REPLACE FUNCTION @extschema@.typeid_is_valid(id text, prefix text DEFAULT NULL)
-    RETURNS boolean
-    AS 'MODULE_PATHNAME', 'idgen_typeid_is_valid' LANGUAGE c
-    IMMUTABLE CALLED ON NULL INPUT PARALLEL SAFE;
-COMMENT ON FUNCTION @extschema@.typeid_is_valid(text, text) IS
-    'whether a text is a TypeID, with that prefix unless it is NULL';
-
 -- NanoID. Here and below, a NULL alphabet stands for the usual one.
 
 CREATE OR REPLACE FUNCTION @extschema@.nanoid(size bigint DEFAULT 21, alphabet text DEFAULT NULL)

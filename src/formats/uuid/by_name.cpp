@@ -4,7 +4,7 @@
 
 #include "core/uuid/formats.h"
 #include "formats/arguments.h"
-#include "formats/uuid/id_datum.h"
+#include "formats/id_datum.h"
 
 namespace idgen {
 namespace {

@@ -1,7 +1,7 @@
 // The functions of pgx_ulid that pg_idgen does not already have under another name.
 #include "core/uuid/formats.h"
+#include "formats/id_datum.h"
 #include "formats/time_range.h"
-#include "formats/uuid/id_datum.h"
 
 namespace idgen {
 

@@ -4,8 +4,8 @@
 #include "formats/uuid/generate.h"
 
 #include "core/uuid/formats.h"
+#include "formats/id_datum.h"
 #include "formats/time_range.h"
-#include "formats/uuid/id_datum.h"
 #include "server/random.h"
 #include "server/recent_clock.h"
 #include "server/shared_memory.h"
@@ -63,7 +63,7 @@ Id128 in_given_millisecond(TimestampTz at, const char* format, Id128 fill) {
 }
 
 Datum given_v7(TimestampTz at, Id128 fill) {
-    return id_datum(with_version(in_given_millisecond(at, kV7, fill), 7));
+    return id_datum(uuid_v7_at(at, fill));
 }
 
 Datum given_ulid(TimestampTz at, Id128 fill) {
@@ -74,6 +74,10 @@ Datum given_ulid(TimestampTz at, Id128 fill) {
 
 Id128 next_uuid_v7() {
     return next_v7();
+}
+
+Id128 uuid_v7_at(TimestampTz at, Id128 fill) {
+    return with_version(in_given_millisecond(at, kV7, fill), 7);
 }
 
 IDGEN_FUNCTION(idgen_uuid_v1) {

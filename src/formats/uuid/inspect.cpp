@@ -1,25 +1,9 @@
 // Reading the version and the time out of an ID, and converting between versions 1 and 6.
 #include "core/uuid/formats.h"
-#include "formats/uuid/id_datum.h"
+#include "formats/id_datum.h"
 #include "server/clock.h"
 
 namespace idgen {
-namespace {
-
-Id128 require_version(Datum datum, unsigned expected) {
-    const Id128 uuid = id_of(datum);
-    const std::optional<unsigned> version = version_of(uuid);
-    if (version != expected) {
-        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                errmsg("UUID \"%s\" is not of version %u",
-                       DatumGetCString(DirectFunctionCall1(uuid_out, datum)), expected),
-                version ? errdetail("It is of version %u.", *version)
-                        : errdetail("It is of a variant that has no version."));
-    }
-    return uuid;
-}
-
-}  // namespace
 
 IDGEN_FUNCTION(idgen_uuid_version) {
     const std::optional<unsigned> version = version_of(id_of(PG_GETARG_DATUM(0)));

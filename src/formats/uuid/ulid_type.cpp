@@ -1,7 +1,7 @@
 // What the type ulid does not share with uuid. Comparison, sorting, hashing and the binary format
 // are the server's own code for uuid, which the extension's script declares again for ulid.
 #include "core/uuid/ulid_text.h"
-#include "formats/uuid/id_datum.h"
+#include "formats/id_datum.h"
 #include "server/datum.h"
 
 namespace idgen {
