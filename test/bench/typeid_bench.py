@@ -9,13 +9,13 @@ IN_A_DAY = "uuid_v7_at(now() - random() * interval '1 day')"
 TEN_PREFIXES = "('{acct,card,cus,evt,file,inv,order,pay,sub,user}'::text[])[n % 10 + 1]"
 
 
-def compare(b: Bench, prefix: str, uuid: str) -> None:
-    # The same UUIDs in both types, out of order. Unlogged, so that the disk hides no difference.
+def compare(b: Bench, prefix: str, uuid: str, order: str = "random()") -> None:
+    # The same UUIDs in both types. Unlogged, so that the disk hides no difference.
     b.db.execute(f"""
         CREATE EXTENSION pg_idgen_formats;
         CREATE TEMP TABLE ids AS
             SELECT typeid_encode({prefix}, {uuid})::typeid AS id FROM generate_series(1, {ROWS}) n;
-        CREATE UNLOGGED TABLE typeids AS SELECT id FROM ids ORDER BY random();
+        CREATE UNLOGGED TABLE typeids AS SELECT id FROM ids ORDER BY {order};
         CREATE UNLOGGED TABLE uuids AS SELECT id::uuid FROM typeids""")
     b.db.execute("VACUUM FREEZE")
 
@@ -29,6 +29,10 @@ def compare(b: Bench, prefix: str, uuid: str) -> None:
 
 def bench_one_prefix(b: Bench) -> None:
     compare(b, "'cus'", IN_A_DAY)
+
+
+def bench_already_in_order(b: Bench) -> None:
+    compare(b, "'cus'", IN_A_DAY, order="id")
 
 
 def bench_made_in_one_statement(b: Bench) -> None:
