@@ -89,7 +89,8 @@ VIEWS = f"""
     GROUP BY c.oid, relname ORDER BY relname"""
 FUNCTIONS = f"""
     SELECT format('%s.%I', pronamespace::regnamespace, proname), pronargs - pronargdefaults,
-           ARRAY(SELECT unnest(proargtypes)::regtype::text), coalesce(proargnames, '{{}}')
+           ARRAY(SELECT unnest(proargtypes)::regtype::text), coalesce(proargnames, '{{}}'),
+           prokind = 'a'
     FROM pg_proc
     WHERE (tableoid, oid) IN ({PUBLIC_MEMBERS}) AND 'internal'::regtype <> ALL (proargtypes)
       AND prorettype <> 'trigger'::regtype
@@ -113,9 +114,14 @@ MEMBERS = """
     SELECT 'version ' || extversion FROM pg_extension WHERE extname ~ '^pg_idgen' ORDER BY 1"""
 
 
-def _calls(name: str, required: int, types: list[str], names: list[str]) -> list[str]:
+def _calls(
+    name: str, required: int, types: list[str], names: list[str], is_aggregate: bool
+) -> list[str]:
     """With each number of arguments: typed, untyped, with integer literals, and by name."""
     typed = [f"NULL::{one}" for one in types]
+    if is_aggregate:
+        # Each of our types has its min and max. They are called on columns, which have a type.
+        return [f"{name}({', '.join(typed)})"]
     untyped = ["NULL"] * len(types)
     literal = ["1" if one in ("bigint", "double precision") else "NULL" for one in types]
     named = [f'"{one}" => NULL' for one in names]
