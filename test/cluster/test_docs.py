@@ -9,7 +9,7 @@ from every_function import EXTENSIONS
 from harness import ROOT, manual
 from harness.system import Failure
 
-PROGRAM_LANGUAGES = ("python", "java", "ruby", "js", "javascript")
+PROGRAM_LANGUAGES = ("python", "java", "ruby", "js", "javascript", "ts", "prisma")
 each_page = pytest.mark.parametrize("page", manual.pages(), ids=lambda page: page.name)
 
 

@@ -5,47 +5,17 @@ import re
 
 import pytest
 
-import harness
-from harness import conda, manual, npm, raises_sqlstate, system
+from harness import manual, npm, raises_sqlstate, system
+from project import Project
 
 SAMPLE_EVENT = 2**53 + 1
 SAMPLE_ULID = "01FZ4Q3YSJH9X8HRXW4E7JKX4N"
 
 
-class Project:
-    """An application's folder, and a shell in it."""
-
-    def __init__(self, server, folder):
-        self.server, self.folder = server, folder
-        self.environment = server.client_environment()
-
-    def write(self, path, text):
-        file = self.folder / path
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(text)
-        return file
-
-    def add(self, *blocks):
-        """Save each block in the files that its comments name."""
-        for block in blocks:
-            _, *parts = re.split(r"^(?:#|//) (\S+/\S+)\n", block, flags=re.MULTILINE)
-            assert parts
-            for path, text in zip(parts[::2], parts[1::2]):
-                self.write(path, text)
-
-    def shell(self, script):
-        result = system.run("sh", "-ec", script, cwd=self.folder, env=self.environment)
-        return result.stdout + result.stderr
-
-    def connect(self, database="shop"):
-        return self.server.connect(user="dev", dbname=database)
-
-
 @pytest.fixture
 def project(new_server, tmp_path):
     project = Project(new_server(extension=False), tmp_path)
-    project.shell(manual.snippet("development-server"))
-    project.environment |= {"PGUSER": "dev", "PGDATABASE": "shop"}
+    project.set_up(manual.snippet("development-server"))
     return project
 
 
@@ -76,13 +46,7 @@ execute_from_command_line()
 
 
 def test_django(project):
-    try:
-        prefix = conda.environment("django", "Django", ["django=6.0", "psycopg=3"])
-    except harness.Unavailable as reason:
-        pytest.skip(str(reason))
-    # Only its Python, since the environment may have client programs of another PostgreSQL.
-    project.write("bin/python", f'#!/bin/sh\nexec "{prefix}/bin/python" "$@"\n').chmod(0o755)
-    project.environment["PATH"] = f"{project.folder}/bin:{project.environment['PATH']}"
+    project.use_python("django", "Django", ["django=6.0", "psycopg=3"])
     project.environment["DJANGO_SETTINGS_MODULE"] = "settings"
     project.write("settings.py", DJANGO_SETTINGS)
     project.write("manage.py", DJANGO_MANAGE)
@@ -205,9 +169,7 @@ def run_with_knex(project, code, result):
 
 
 def test_knex(project):
-    (project.folder / "node_modules").symlink_to(npm.modules())
-    project.environment["npm_config_offline"] = "true"
-    project.write("package.json", '{"type": "module"}')
+    project.use_node(npm.modules())
     project.write("knexfile.js", 'export default { client: "pg", connection: {} };')
     project.add(manual.snippet("knex-migration"), manual.snippet("knex-seed"))
     tables = ["orders", "events", "devices"]

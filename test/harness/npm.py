@@ -23,18 +23,23 @@ PACKAGES = {
 FOLDER = BUILD / "npm"
 
 
-def modules() -> Path:
-    """The folder node_modules, with all the packages installed."""
-    wanted = json.dumps({"private": True, "dependencies": PACKAGES})
-    stamp = FOLDER / "installed"
-    FOLDER.mkdir(parents=True, exist_ok=True)
-    with locked(FOLDER / "lock"):
+def install(folder: Path, packages: dict[str, str]) -> Path:
+    """The node_modules of a folder, with those versions of those packages installed."""
+    wanted = json.dumps({"private": True, "dependencies": packages})
+    stamp = folder / "installed"
+    folder.mkdir(parents=True, exist_ok=True)
+    with locked(folder / "lock"):
         if not stamp.exists() or stamp.read_text() != wanted:
-            (FOLDER / "package.json").write_text(wanted)
+            (folder / "package.json").write_text(wanted)
             options = ["--no-package-lock", "--ignore-scripts", "--no-audit", "--no-fund"]
-            run("npm", "install", *options, cwd=FOLDER)
+            run("npm", "install", *options, cwd=folder)
             stamp.write_text(wanted)
-    return FOLDER / "node_modules"
+    return folder / "node_modules"
+
+
+def modules() -> Path:
+    """The folder node_modules, with PACKAGES installed."""
+    return install(FOLDER, PACKAGES)
 
 
 def map_rows(imports: str, function: str, rows: list[Any]) -> list[Any]:
