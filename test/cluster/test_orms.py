@@ -269,7 +269,7 @@ def test_alembic(project, schema):
     if schema:
         db.execute("ALTER TABLE events ALTER id SET DEFAULT snowflake_nextval('events')")
         project.add(edited(models, "generator => ", ""))
-        with pytest.raises(system.Failure, match='"events" is not a sequence'):
+        with pytest.raises(system.Failure, match=r"""SELECT nextval\('"sales".events'"""):
             alembic("check")
     else:
         project.add(edited(models, "'outbox'::text", "'outbox'"))
