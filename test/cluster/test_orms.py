@@ -346,7 +346,7 @@ def test_sequelize(project):
     with pytest.raises(system.Failure, match="event.invoice cannot be null"):
         run(edited(model, ', defaultValue: literal("NULL")', ""), SEQUELIZE_INSERTS)
     check_rows(db, run(model, SEQUELIZE_INSERTS + PRINT_ROWS))
-    with pytest.raises(system.Failure, match="cannot alter type of a column used in a trigger"):
+    with pytest.raises(system.Failure, match='cannot alter the type of column "invoice"'):
         run(model, "await sequelize.sync({ alter: true });")
 
 
