@@ -11,6 +11,8 @@
 
 namespace idgen {
 
+struct Hold;
+
 // Counts transactions and changes of roles and settings.
 extern __attribute__((visibility("hidden"))) std::uint64_t binding_epoch;
 
@@ -47,6 +49,7 @@ struct Generator {
     Id unwaited = kNoId;        // IDs up to this need not wait for a streaming standby
 
     SharedState* held = nullptr;             // in which this transaction has a hold
+    Hold* last_hold = nullptr;               // of `state`
     std::array<SettledAnswer, 4> settled{};  // the latest first; open cursors have older snapshots
 
     ObjectName object{};

@@ -117,6 +117,7 @@ void attach(Generator& generator, const char* action) {
     generator.is_uncommitted = is_uncommitted(counter);
     relation_close(counter, NoLock);
     generator.state = &attach_state(generator.key);
+    generator.last_hold = nullptr;
     follow_counter(generator);
     generator.is_attached = !generator.is_uncommitted;
 }

@@ -6,7 +6,7 @@
 //     definition from changing and the state from being freed.
 //  2. The reservation lock (reservation.h), to move the counter.
 //  3. The table's LWLock, to find, add or remove a state.
-//  4. The state's own LWLock, for all of it but the cursor and the floor.
+//  4. The state's own LWLock, for all of it but the cursor, the floor and the holds.
 //
 // Nothing that can wait or read a catalog happens under 3 or 4. The server's own LWLocks come last.
 #pragma once
@@ -38,12 +38,9 @@ StateKey state_key(Oid counter);
 
 // See writers.h.
 struct Writers {
-    dsa_pointer first = InvalidDsaPointer;  // of all holds, which are used again and again
-    dsa_pointer first_free = InvalidDsaPointer;
+    std::atomic<dsa_pointer> first{InvalidDsaPointer};  // of all holds; the list only grows
     int count = 0;
-    int prepared = 0;
     std::atomic<bool> is_complete{false};  // those that were prepared before a restart are in it
-    FinishedWriters finished;
 };
 
 // The next transaction ID when this was first called in the server's life.

@@ -48,9 +48,11 @@ Id find_bound(Oid counter, Snapshot snapshot) {
             bound = std::min(bound, writer.floor);
         }
     }
-    for (const FinishedWriters::Group& group : list.finished.groups()) {
-        if (group.floor < bound && unseen.has_any_of(group)) {
-            bound = group.floor;
+    for (const FinishedWriters& finished : list.finished) {
+        for (const FinishedWriters::Group& group : finished.groups()) {
+            if (group.floor < bound && unseen.has_any_of(group)) {
+                bound = group.floor;
+            }
         }
     }
     // A draw that was cancelled can leave the cursor beyond what a crash would remember.

@@ -7,8 +7,7 @@ namespace {
 
 struct OwnHold {
     Generator* generator;
-    SharedState* state;  // no sweep frees it while this transaction has its lock on the counter
-    dsa_pointer hold;
+    Hold* hold;  // no sweep frees it while this transaction has its lock on the counter
     StateKey key;
 };
 
@@ -20,50 +19,81 @@ Hold& hold_at(dsa_pointer pointer) {
     return *static_cast<Hold*>(dsa_get_address(shared_area(), pointer));
 }
 
-// These three run under the state's lock.
-
-void release(Writers& writers, dsa_pointer pointer, Xid committed) {
-    Hold& hold = hold_at(pointer);
-    if (committed != 0) {
-        writers.finished.add(committed, hold.floor.load(std::memory_order_relaxed));
+// The first hold for which `test` is true, or nullptr.
+template <typename Test>
+Hold* find_hold(const Writers& writers, Test test) {
+    for (dsa_pointer next = writers.first.load(); DsaPointerIsValid(next);) {
+        Hold& hold = hold_at(next);
+        if (test(hold)) {
+            return &hold;
+        }
+        next = hold.next;
     }
-    hold.state = Hold::kFree;
-    hold.next_free = std::exchange(writers.first_free, pointer);
+    return nullptr;
+}
+
+template <typename Action>
+void with_mutex(Hold& hold, Action action) {
+    SpinLockAcquire(&hold.mutex);
+    action();
+    SpinLockRelease(&hold.mutex);
+}
+
+// Under the hold's mutex.
+void release(Hold& hold, Xid committed) {
+    if (committed != 0) {
+        hold.finished.add(committed, hold.floor.load(std::memory_order_relaxed));
+    }
+    hold.state.store(Hold::kFree, std::memory_order_relaxed);
 }
 
 // Nobody tells us when a prepared transaction ends. Taking a rollback for a commit does no harm.
-void release_ended_prepared(Writers& writers) {
-    for (dsa_pointer pointer = writers.first; DsaPointerIsValid(pointer) && writers.prepared > 0;) {
-        const Hold& hold = hold_at(pointer);
-        if (hold.state == Hold::kPrepared &&
-            !TransactionIdIsInProgress(static_cast<TransactionId>(hold.xid))) {
-            release(writers, pointer, hold.xid);
-            --writers.prepared;
-        }
-        pointer = hold.next;
+void release_if_ended(Hold& hold) {
+    Xid xid = 0;
+    with_mutex(hold, [&] { xid = hold.state == Hold::kPrepared ? hold.xid : 0; });
+    if (xid != 0 && !TransactionIdIsInProgress(static_cast<TransactionId>(xid))) {
+        with_mutex(hold, [&] {
+            if (hold.state == Hold::kPrepared && hold.xid == xid) {
+                release(hold, xid);
+            }
+        });
     }
 }
 
-dsa_pointer acquire(Writers& writers, Hold::State state, Id floor) {
-    if (!DsaPointerIsValid(writers.first_free)) {
-        release_ended_prepared(writers);
+bool try_to_take(Hold& hold, Id floor, TimestampTz since) {
+    const Hold::State seen = hold.state.load(std::memory_order_relaxed);
+    if (seen == Hold::kOpen) {
+        return false;
     }
-    dsa_pointer pointer = writers.first_free;
-    if (DsaPointerIsValid(pointer)) {
-        writers.first_free = hold_at(pointer).next_free;
-    } else {
-        pointer = try_allocate_shared(sizeof(Hold));
-        if (!DsaPointerIsValid(pointer)) {
-            report_shared_memory_full();
+    if (seen == Hold::kPrepared) {
+        release_if_ended(hold);
+    }
+    bool is_taken = false;
+    with_mutex(hold, [&] {
+        is_taken = hold.state.load(std::memory_order_relaxed) == Hold::kFree;
+        if (is_taken) {
+            hold.state.store(Hold::kOpen, std::memory_order_relaxed);
+            hold.floor.store(floor, std::memory_order_relaxed);
+            hold.pid = MyProcPid;
+            hold.since = since;
         }
-        (new (&hold_at(pointer)) Hold())->next = std::exchange(writers.first, pointer);
-        ++writers.count;
+    });
+    return is_taken;
+}
+
+// Under the state's lock. It is free, or else belongs to that prepared transaction.
+void add_hold(Writers& writers, Xid prepared = 0) {
+    const dsa_pointer pointer = try_allocate_shared(sizeof(Hold));
+    if (!DsaPointerIsValid(pointer)) {
+        report_shared_memory_full();
     }
-    Hold& hold = hold_at(pointer);
-    hold.state = state;
-    hold.floor.store(floor, std::memory_order_relaxed);
-    hold.since = 0;
-    return pointer;
+    Hold& hold = *new (&hold_at(pointer)) Hold();
+    SpinLockInit(&hold.mutex);
+    hold.state = prepared != 0 ? Hold::kPrepared : Hold::kFree;
+    hold.xid = prepared;
+    hold.next = writers.first.load();
+    writers.first.store(pointer);
+    ++writers.count;
 }
 
 void end_holds(XactEvent event) {
@@ -71,14 +101,12 @@ void end_holds(XactEvent event) {
         event == XACT_EVENT_ABORT ? 0 : U64FromFullTransactionId(GetTopFullTransactionIdIfAny());
     for (const OwnHold& own : own_holds.first(std::exchange(own_count, 0))) {
         own.generator->held = nullptr;
-        Writers& writers = own.state->writers;
-        with_lock(*own.state, [&] {
+        with_mutex(*own.hold, [&] {
             if (event == XACT_EVENT_PREPARE) {
-                hold_at(own.hold).state = Hold::kPrepared;
-                hold_at(own.hold).xid = xid;
-                ++writers.prepared;
+                own.hold->state = Hold::kPrepared;
+                own.hold->xid = xid;
             } else {
-                release(writers, own.hold, xid);
+                release(*own.hold, xid);
             }
         });
     }
@@ -130,10 +158,9 @@ void note_recovered(SharedState& state, Oid counter) {
             return;
         }
         for (const Xid xid : recovered) {
-            hold_at(acquire(writers, Hold::kPrepared, kNoId)).xid = xid;
-            ++writers.prepared;
+            add_hold(writers, xid);
         }
-        writers.is_complete.store(true, std::memory_order_relaxed);
+        writers.is_complete.store(true);
     });
 }
 
@@ -148,22 +175,23 @@ Hold* take_hold(Generator& generator, bool is_ordered) {
         own_holds = {static_cast<OwnHold*>(memory), size};
     }
     SharedState& state = *generator.state;
-    if (!state.writers.is_complete.load(std::memory_order_relaxed)) {
+    if (!state.writers.is_complete.load()) {
         note_recovered(state, generator.key.counter);
     }
     // In a procedure that commits, the transaction begins after the statement.
     const TimestampTz since =
         std::max(GetCurrentStatementStartTimestamp(), GetCurrentTransactionStartTimestamp());
-    return with_lock(state, [&] {
-        const dsa_pointer pointer =
-            acquire(state.writers, Hold::kOpen, is_ordered ? state.supply.cursor.load() : kNoId);
-        Hold& hold = hold_at(pointer);
-        hold.pid = MyProcPid;
-        hold.since = since;
-        own_holds[own_count++] = {&generator, &state, pointer, generator.key};
-        generator.held = &state;
-        return &hold;
-    });
+    const Id floor = is_ordered ? state.supply.cursor.load() : kNoId;
+    const auto take = [&](Hold& hold) { return try_to_take(hold, floor, since); };
+    Hold* hold = generator.last_hold;
+    if (hold == nullptr || !take(*hold)) {
+        while ((hold = find_hold(state.writers, take)) == nullptr) {
+            with_lock(state, [&] { add_hold(state.writers); });
+        }
+    }
+    own_holds[own_count++] = {&generator, hold, generator.key};
+    generator.held = &state;
+    return generator.last_hold = hold;
 }
 
 std::uint64_t transaction_number() {
@@ -192,16 +220,23 @@ WriterList list_writers(Oid counter) {
         is_complete = writers.is_complete.load(std::memory_order_relaxed);
         auto* copies = static_cast<WriterList::Writer*>(
             palloc((writers.count + 1) * sizeof(WriterList::Writer)));
+        auto* finished =
+            static_cast<FinishedWriters*>(palloc((writers.count + 1) * sizeof(FinishedWriters)));
         std::size_t count = 0;
-        for (dsa_pointer next = writers.first; DsaPointerIsValid(next); next = hold_at(next).next) {
-            if (const Hold& hold = hold_at(next); hold.state != Hold::kFree) {
-                const bool is_open = hold.state == Hold::kOpen;
-                copies[count++] = {hold.floor.load(std::memory_order_relaxed),
-                                   is_open ? hold.pid : 0, is_open ? 0 : hold.xid, hold.since};
-            }
-        }
+        std::size_t holds = 0;
+        find_hold(writers, [&](Hold& hold) {
+            with_mutex(hold, [&] {
+                finished[holds++] = hold.finished;
+                if (hold.state != Hold::kFree) {
+                    const bool is_open = hold.state == Hold::kOpen;
+                    copies[count++] = {hold.floor.load(std::memory_order_relaxed),
+                                       is_open ? hold.pid : 0, is_open ? 0 : hold.xid, hold.since};
+                }
+            });
+            return false;
+        });
         list.writers = {copies, count};
-        list.finished = writers.finished;
+        list.finished = {finished, holds};
     });
 
     if (!is_complete) {
@@ -230,8 +265,8 @@ Xid with_epoch(TransactionId xid, FullTransactionId next) {
 }
 
 void free_holds(Writers& writers) {
-    while (DsaPointerIsValid(writers.first)) {
-        dsa_free(shared_area(), std::exchange(writers.first, hold_at(writers.first).next));
+    while (DsaPointerIsValid(writers.first.load())) {
+        dsa_free(shared_area(), writers.first.exchange(hold_at(writers.first.load()).next));
     }
 }
 

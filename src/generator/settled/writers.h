@@ -1,9 +1,13 @@
 // The transactions that have drawn from a generator, which is what a settled ID depends on.
 //
-// Before its first claim, a transaction takes a *hold*: a note in the shared state that its IDs
-// will be above the cursor as it then is. A commit moves the hold among the finished writers, after
-// the commit has become visible, so a reader always finds it in one place or the other. A rollback
-// drops it, and a prepared transaction leaves it with its transaction ID.
+// Before its first claim, a transaction takes a *hold*: a slot in shared memory which says that its
+// IDs will be above the cursor as it then is. A commit moves that note among the slot's finished
+// writers, after the commit has become visible, so a reader always finds it in one place or the
+// other. A rollback drops it, and a prepared transaction leaves it with its transaction ID.
+//
+// A generator has as many slots as it has had writers at once, and a connection goes back to the
+// one that it had last. So writers share no lock: a slot's spinlock is only for its readers. A
+// reader reads the cursor first, and whoever had moved it by then had taken a hold before.
 #pragma once
 
 #include "generator/generator.h"
@@ -13,13 +17,14 @@ namespace idgen {
 struct Hold {
     enum State { kFree, kOpen, kPrepared };
 
-    dsa_pointer next = InvalidDsaPointer;
-    dsa_pointer next_free = InvalidDsaPointer;
-    std::atomic<Id> floor{kNoId};  // its owner may raise this with no lock
-    State state = kFree;
+    dsa_pointer next = InvalidDsaPointer;  // never changes
+    slock_t mutex{};                       // for all that follows
+    std::atomic<State> state{kFree};       // may be read with no lock, as a hint
+    std::atomic<Id> floor{kNoId};          // its owner may raise this with no lock
     int pid = 0;
     Xid xid = 0;  // once prepared
     TimestampTz since = 0;
+    FinishedWriters finished;
 
     // For the transaction's first ID.
     void tighten(Id first) { floor.store(first - 1, std::memory_order_relaxed); }
@@ -39,7 +44,7 @@ void forget_own_holds(StateKey key);
 // Counts this connection's transactions.
 std::uint64_t transaction_number();
 
-// A copy of what a generator's writers were at one moment, in the current memory context.
+// A copy of a generator's writers, in the current memory context.
 struct WriterList {
     struct Writer {
         Id floor;
@@ -49,7 +54,7 @@ struct WriterList {
     };
 
     std::span<Writer> writers;
-    FinishedWriters finished;
+    std::span<FinishedWriters> finished;
 
     Id drawn = kNoId;  // every later draw is above this, once `lsn` is durable
     Lsn lsn = 0;
