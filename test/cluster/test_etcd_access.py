@@ -221,3 +221,18 @@ def test_a_registry_with_tls_and_a_password(new_server, tls_etcd, pem):
     await_problem(server, "authentication failed")
     passfile.write_text(f"{PASSWORD}\r\n")
     assert number(server) == 0
+
+
+def test_a_token_from_before_a_restore_is_given_up(db, new_etcd):
+    etcd = new_etcd(QUICK)
+    require_passwords(etcd)
+    add_source(db, etcd)
+    map_user(db, f"user 'idgen', password '{PASSWORD}'")
+    add_tag(db, etcd)
+    # A token names an index of the log, which a restored etcd will not reach by itself.
+    for value in range(20):
+        etcd.put("other", value)
+    set_timeout(db, "60 s")
+    assert draw(db) == [1]
+    etcd.restore(etcd.snapshot())
+    assert draw(db, 300)[-1] == 301

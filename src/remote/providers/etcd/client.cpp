@@ -91,6 +91,7 @@ int Client::events() const {
 void Client::close() {
     if (is_busy()) {
         pfree(std::exchange(request_, nullptr));
+        is_logged_in_ = false;
         move_on();
     }
     disconnect();
@@ -169,7 +170,11 @@ Client::Step Client::poll() {
     resume_at_ = progress.wait_ms < 0
                      ? give_up_at_
                      : std::min(give_up_at_, now + progress.wait_ms * kMillisecond);
-    return now < give_up_at_ ? Step::kWait : leave_member("no answer in time");
+    if (now < give_up_at_) {
+        return Step::kWait;
+    }
+    is_logged_in_ = false;
+    return leave_member("no answer in time");
 }
 
 Client::Step Client::read_answer(const HttpProgress& answer) {

@@ -83,6 +83,8 @@ class Client {
     Micros resume_at_ = INT64_MAX;
 
     // Any member accepts the token, until it expires. It is empty if etcd checks no passwords.
+    // We give it up with a call that gets no answer: after a restore, etcd does not refuse a token
+    // from the lost history, but waits until its log has reached the index in that token.
     bool is_logged_in_ = false;
     std::array<char, 4096> token_{};
 

@@ -7,12 +7,22 @@
 
 namespace idgen::etcd {
 
+// A descriptor that libcurl wants to hear about. With no events, the entry is free.
+struct Watched {
+    curl_socket_t descriptor = CURL_SOCKET_BAD;
+    int events = 0;  // WL_SOCKET_*
+};
+
 // Allocated with malloc, since an error must not jump out of libcurl's callbacks.
 struct HttpConnection {
     CURLM* multi = nullptr;
     CURL* easy = nullptr;
     curl_slist* route = nullptr;
     curl_slist* headers = nullptr;
+    // With one numeric address, libcurl has one socket at a time, and our caller waits for that.
+    // From 8.20 it also watches a descriptor for waking itself, which only a look-up would signal.
+    curl_socket_t socket = CURL_SOCKET_BAD;
+    std::array<Watched, 8> watched{};
     HttpProgress progress;
     char* body = nullptr;
     std::size_t length = 0;
@@ -51,18 +61,40 @@ std::size_t take_header(char* bytes, std::size_t /*one*/, std::size_t count, voi
     return count;
 }
 
-// With one numeric address, libcurl has at most one socket at a time.
-int note_socket(CURL* /*easy*/, curl_socket_t socket, int what, void* argument, void* /*unused*/) {
-    HttpProgress& progress = static_cast<HttpConnection*>(argument)->progress;
-    if (what != CURL_POLL_REMOVE) {
-        progress.socket = socket;
-        progress.events = ((what & CURL_POLL_IN) != 0 ? WL_SOCKET_READABLE : 0) |
-                          ((what & CURL_POLL_OUT) != 0 ? WL_SOCKET_WRITEABLE : 0);
-    } else if (socket == progress.socket) {
-        progress.socket = -1;
-        progress.events = 0;
+int note_socket(void* argument, curl_socket_t socket, curlsocktype /*purpose*/) {
+    static_cast<HttpConnection*>(argument)->socket = socket;
+    return CURL_SOCKOPT_OK;
+}
+
+int watch(CURL* /*easy*/, curl_socket_t descriptor, int what, void* argument, void* /*unused*/) {
+    auto& watched = static_cast<HttpConnection*>(argument)->watched;
+    for (Watched& entry : watched) {
+        entry = entry.descriptor == descriptor ? Watched{} : entry;
     }
-    return 0;
+    if (what == CURL_POLL_REMOVE || what == CURL_POLL_NONE) {
+        return 0;
+    }
+    for (Watched& entry : watched) {
+        if (entry.events == 0) {
+            entry = {descriptor, ((what & CURL_POLL_IN) != 0 ? WL_SOCKET_READABLE : 0) |
+                                     ((what & CURL_POLL_OUT) != 0 ? WL_SOCKET_WRITEABLE : 0)};
+            return 0;
+        }
+    }
+    return -1;
+}
+
+// Lets libcurl do what is due by its timers, and what each of its descriptors is ready for.
+CURLMcode act(HttpConnection& connection) {
+    int running = 0;
+    CURLMcode code = curl_multi_socket_action(connection.multi, CURL_SOCKET_TIMEOUT, 0, &running);
+    // A copy, since each action may change the entries.
+    for (const Watched& entry : std::array(connection.watched)) {
+        if (code == CURLM_OK && entry.events != 0) {
+            code = curl_multi_socket_action(connection.multi, entry.descriptor, 0, &running);
+        }
+    }
+    return code;
 }
 
 void close_connection(HttpConnection* connection) {
@@ -108,8 +140,10 @@ HttpConnection* open_connection(const char* address, const TlsFiles& files) {
 
     const bool is_ready =
         connection->easy != nullptr && connection->route != nullptr &&
-        curl_multi_setopt(connection->multi, CURLMOPT_SOCKETFUNCTION, note_socket) == CURLM_OK &&
+        curl_multi_setopt(connection->multi, CURLMOPT_SOCKETFUNCTION, watch) == CURLM_OK &&
         curl_multi_setopt(connection->multi, CURLMOPT_SOCKETDATA, connection) == CURLM_OK &&
+        set(connection, CURLOPT_SOCKOPTFUNCTION, note_socket) &&
+        set(connection, CURLOPT_SOCKOPTDATA, connection) &&
         set(connection, CURLOPT_CONNECT_TO, connection->route) &&
         set(connection, CURLOPT_PROXY, "") &&  // whatever the server's environment says
         set(connection, CURLOPT_NOSIGNAL, 1L) &&
@@ -166,13 +200,19 @@ HttpProgress failure(const HttpConnection& connection, CURLcode code) {
 
 HttpProgress poll_connection(HttpConnection* connection) {
     HttpProgress& progress = connection->progress;
-    // This also does what is due by libcurl's timers.
-    int count = 0;
-    const CURLMcode code = curl_multi_socket_action(
-        connection->multi, progress.socket >= 0 ? progress.socket : CURL_SOCKET_TIMEOUT, 0, &count);
+    const CURLMcode code = act(*connection);
     if (code != CURLM_OK) {
         return {.state = HttpProgress::kFailed, .text = curl_multi_strerror(code)};
     }
+    progress.socket = -1;
+    progress.events = 0;
+    for (const Watched& entry : connection->watched) {
+        if (entry.descriptor == connection->socket) {
+            progress.socket = entry.descriptor;
+            progress.events = entry.events;
+        }
+    }
+    int count = 0;
     const CURLMsg* end = curl_multi_info_read(connection->multi, &count);
     if (end == nullptr) {
         long wait_ms = -1;
