@@ -83,7 +83,7 @@ uninstall-modules:
 
 $(foreach name,$(modules),$(eval pg_idgen_$(name)$(DLSUFFIX): $(call module_objects,$(name))))
 $(modules:%=pg_idgen_%$(DLSUFFIX)): pg_idgen_%$(DLSUFFIX):
-	$(LINK.shared) -o $@ $^ $(LDFLAGS) $(LDFLAGS_SL) -l$($*_library) -lstdc++
+	$(LINK.shared) -o $@ $^ $(LDFLAGS) $(LDFLAGS_SL) $(BE_DLLLIBS) -l$($*_library) -lstdc++
 else
 # Not an $(error): "make test" and "make demo" install what is missing.
 all install installcheck:

@@ -8,6 +8,8 @@
 #define IDGEN_SERVER_PG_H
 
 // The server's headers redefine names of the C library, so the standard ones come first.
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -25,6 +27,15 @@
 
 extern "C" {
 #include "postgres.h"
+
+// 19 changes the meaning of fields that we read, and can publish sequences, so a build that
+// happened to succeed would not be safe.
+#if PG_VERSION_NUM < 140000 || PG_VERSION_NUM >= 190000
+#error "pg_idgen needs PostgreSQL 14 to 18; set PG_CONFIG to the pg_config of one of those"
+#endif
+#if SIZEOF_VOID_P < 8
+#error "pg_idgen needs a 64-bit platform"
+#endif
 
 // Before 16 this is empty, which would hide the entry points under -fvisibility=hidden.
 #undef PGDLLEXPORT
@@ -61,6 +72,7 @@ extern "C" {
 #include "catalog/pg_language.h"
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_proc.h"
+#include "catalog/pg_publication.h"
 #include "catalog/pg_sequence.h"
 #include "catalog/pg_trigger.h"
 #include "catalog/pg_type.h"
@@ -158,10 +170,6 @@ extern "C" {
 #endif
 }
 
-#if PG_VERSION_NUM < 140000
-#error "pg_idgen needs PostgreSQL 14 or later"
-#endif
-
 // Defines a function that SQL can call.
 #define IDGEN_FUNCTION(name)                  \
     extern "C" {                              \
@@ -183,6 +191,14 @@ namespace idgen {
 
 // What pg_b64_encode() reads and pg_b64_decode() writes.
 using Base64Byte = std::conditional_t<PG_VERSION_NUM >= 180000, uint8, char>;
+
+inline const timespec& status_change_time(const struct stat& file) {
+#ifdef __APPLE__
+    return file.st_ctimespec;
+#else
+    return file.st_ctim;
+#endif
+}
 
 inline bool owns_relation(Oid relation, Oid role) {
 #if PG_VERSION_NUM >= 160000

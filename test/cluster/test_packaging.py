@@ -162,3 +162,16 @@ def test_meta_json_takes_its_version_from_the_list_of_releases(monkeypatch):
 def test_make_without_pg_config_says_what_is_missing():
     result = run("make", f"PG_CONFIG={os.devnull}", check=False, cwd=ROOT)
     assert result.returncode != 0 and "set PG_CONFIG" in result.stderr
+
+
+@pytest.mark.parametrize("version, pointer_size, message", [
+    (130020, 8, "needs PostgreSQL 14 to 18"),
+    (190000, 8, "needs PostgreSQL 14 to 18"),
+    (180000, 4, "needs a 64-bit platform"),
+])
+def test_the_first_error_names_what_is_not_supported(tmp_path, version, pointer_size, message):
+    (tmp_path / "postgres.h").write_text(
+        f"#define PG_VERSION_NUM {version}\n#define SIZEOF_VOID_P {pointer_size}\n")
+    result = run("c++", "-std=c++20", "-E", "-I", tmp_path, "-xc++", ROOT / "src/server/pg.h",
+                 check=False)
+    assert message in re.findall("error: .*", result.stderr)[0]

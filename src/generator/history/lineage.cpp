@@ -90,9 +90,11 @@ bool is_set(const char* setting) {
 // Has the server run before, since it started from its base backup? The label was renamed then.
 bool has_restarted_since_backup() {
     struct stat label {};
-    return stat(BACKUP_LABEL_OLD, &label) == 0 &&
-           label.st_ctim.tv_sec * kSecond + label.st_ctim.tv_nsec / 1000 <
-               from_timestamp(PgStartTime);
+    if (stat(BACKUP_LABEL_OLD, &label) != 0) {
+        return false;
+    }
+    const timespec& renamed = status_change_time(label);
+    return renamed.tv_sec * kSecond + renamed.tv_nsec / 1000 < from_timestamp(PgStartTime);
 }
 
 // A standby also starts from a base backup and ends on a new timeline. What sets it apart from a
