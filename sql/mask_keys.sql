@@ -53,6 +53,12 @@ SELECT id_mask(1, 'k'), id_unmask(id_mask(1, 'a'), 'a');
 SELECT id_mask(1, key) IS NULL FROM unnest('{k,b}'::text[]) AS key;
 TABLE idgen.key_k;
 COPY idgen.key_k TO STDOUT;
+SELECT idgen_internal.may_dump_keys();
+SET row_security = off;
+SELECT idgen_internal.may_dump_keys();
+RESET row_security;
+INSERT INTO idgen.key_ VALUES (true);
+DROP TABLE idgen.key_k;
 SELECT count(*) FROM pg_stats WHERE schemaname = 'idgen' AND tablename = 'key_k';
 EXPLAIN (VERBOSE, COSTS OFF) SELECT id_mask(1, 'k');
 SELECT idgen.key_export('k');
@@ -119,6 +125,23 @@ CREATE TRIGGER wrong BEFORE INSERT ON links FOR EACH ROW
 INSERT INTO links DEFAULT VALUES;
 SELECT idgen.key_of_table('idgen.key_k'), idgen.key_of_table('links'),
        idgen.key_of_table('idgen.pkey_k'), idgen.key_of_table(0);
+
+-- DROP TABLE takes only a key that has no secret, and other tables of such a name
+DROP TABLE links, idgen.key_k CASCADE;
+SELECT idgen.key_create('Odd name'), idgen.key_create('empty');
+SELECT relation AS odd FROM idgen.keys WHERE name = 'Odd name' \gset
+BEGIN;
+SET LOCAL session_replication_role = replica;
+SET LOCAL search_path = idgen;
+DROP TABLE IF EXISTS key_missing, :odd;
+ROLLBACK;
+TRUNCATE idgen.key_empty;
+CREATE TABLE key_k ();
+DROP TABLE idgen.key_empty, key_k;
+SELECT idgen.key_drop('Odd name');
+SELECT idgen_internal.update_key_table('idgen.key_k');
+SELECT idgen_internal.before_drop_table();
+SELECT idgen_internal.after_key_command();
 
 -- dropping
 SELECT idgen.key_drop('k');

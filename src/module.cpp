@@ -1,4 +1,5 @@
 // What the server looks for when it loads the library.
+#include "formats/mask/publication.h"
 #include "generator/history/assessment.h"
 #include "generator/history/standbys.h"
 #include "kinds/segment/kind.h"
@@ -27,6 +28,7 @@ PGDLLEXPORT void _PG_init() {
     idgen::define_standby_settings();
     idgen::define_node_settings();
     idgen::define_clock_settings();
+    idgen::define_publication_setting();
     idgen::reserve_setting_prefix("idgen");
 }
 }

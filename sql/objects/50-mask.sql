@@ -32,7 +32,7 @@ CREATE OR REPLACE FUNCTION idgen.key_replace_secret() RETURNS trigger
     AS 'MODULE_PATHNAME', 'idgen_key_replace_secret'
     LANGUAGE c VOLATILE CALLED ON NULL INPUT PARALLEL UNSAFE;
 COMMENT ON FUNCTION idgen.key_replace_secret IS
-    'trigger on the table of a masking key: a restored secret replaces the present one';
+    'trigger on the table of a masking key: a restore replaces the secret, a subscription does not';
 
 CREATE OR REPLACE FUNCTION idgen.key_of_table(
     relation regclass, OUT name text, OUT has_secret boolean)

@@ -66,8 +66,11 @@ BEGIN ATOMIC
         WHERE p.relation NOT IN (SELECT idgen_internal.locked_counters()))
     SELECT 'error', idgen_internal.describe('key', k.name),
            format('%s sends its secret to subscribers', sender),
-           'Publish a list of tables or schemas that leaves idgen out.'
-    FROM sent, idgen.key_of_table(relation) k WHERE k.name IS NOT NULL
+           'Publish a list of tables or schemas that leaves idgen out, or turn '
+           'idgen.publish_secrets on for the database.'
+    FROM sent, idgen.key_of_table(relation) k
+    -- In this order, since the library defines the setting.
+    WHERE CASE WHEN k.name IS NOT NULL THEN current_setting('idgen.publish_secrets') = 'off' END
     UNION ALL
     SELECT 'warning', format('sequence %s', relation::regclass),
            format('it is a counter, and %s copies it over those of subscribers', sender),

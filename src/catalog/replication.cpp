@@ -7,12 +7,6 @@ namespace {
 
 bool is_inserting_own_row = false;
 
-// A subscription sets an origin, both for its first copy of a table and for later changes, and so
-// does pglogical. A restore with session_replication_role = replica does not.
-bool is_applying_changes() {
-    return DatumGetBool(OidFunctionCall0(F_PG_REPLICATION_ORIGIN_SESSION_IS_SETUP));
-}
-
 // Only a superuser may query pglogical's catalogs, and health is for everybody. A plain scan needs
 // no right, and runs nobody's code.
 void add_pglogical_members(const ResultSet& result, const char* catalog, const char* column_name) {
@@ -35,6 +29,12 @@ void add_pglogical_members(const ResultSet& result, const char* catalog, const c
 
 }  // namespace
 
+// A subscription sets an origin, both for its first copy of a table and for later changes, and so
+// does pglogical. A restore with session_replication_role = replica does not.
+bool is_applying_changes() {
+    return DatumGetBool(OidFunctionCall0(F_PG_REPLICATION_ORIGIN_SESSION_IS_SETUP));
+}
+
 void insert_own_row(const char* command, Oid type, Datum row) {
     SPI_connect();
     is_inserting_own_row = true;
@@ -48,26 +48,6 @@ void insert_own_row(const char* command, Oid type, Datum row) {
     PG_FINALLY();
     { is_inserting_own_row = false; }
     PG_END_TRY();
-    SPI_finish();
-}
-
-void warn_if_published(ObjectName key, Oid table) {
-    Oid type = OIDOID;
-    Datum argument = ObjectIdGetDatum(table);
-    SPI_connect();
-    SPI_execute_with_args(
-        "SELECT sender FROM idgen_internal.published() WHERE relation OPERATOR(pg_catalog.=) $1", 1,
-        &type, &argument, nullptr, false, 0);
-    for (uint64 i = 0; i < SPI_processed; ++i) {
-        ereport(
-            WARNING,
-            errmsg("%s sends the secret of %s to its subscribers",
-                   SPI_getvalue(SPI_tuptable->vals[i], SPI_tuptable->tupdesc, 1), describe(key)),
-            errdetail("A subscriber that lacks the key stops until it is created there."),
-            errhint("Publish a list of tables or schemas that leaves idgen out."),
-            // The statement may hold the secret.
-            errhidestmt(true), errhidecontext(true));
-    }
     SPI_finish();
 }
 

@@ -9,7 +9,7 @@ namespace idgen {
 // a subscription's worker, where a trigger or a replicated command may have called that function.
 void insert_own_row(const char* command, Oid type, Datum row);
 
-// Warns if logical replication sends this key's table to other servers.
-void warn_if_published(ObjectName key, Oid table);
+// Is this the worker of a subscription?
+bool is_applying_changes();
 
 }  // namespace idgen

@@ -1,10 +1,15 @@
 """Publications that include schema idgen, with PostgreSQL's subscriptions and with pglogical."""
 
+import itertools
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
-from harness import Unavailable, wait_until
+from harness import Unavailable, raises_sqlstate, wait_until
 
 HEALTH = "SELECT severity, object, problem FROM idgen.health"
+EXPORT = "SELECT idgen.key_export(%s)"
+KEY = "SELECT idgen.key_create('k')"
 CATALOGS = ("segments", "snowflakes", "node_records")
 JOIN = "SELECT idgen.registry_write(%s, %s, NULL, %s, 'sticky', 1, 1, 0, 0, 0)"
 
@@ -121,20 +126,62 @@ def test_a_subscribers_trigger_can_create_a_generator(subscription):
     assert subscription.subscriber.rows("SELECT biz_tag, step FROM idgen.segments") == [("tag1", 7)]
 
 
-def test_a_published_key_is_reported_and_its_subscriber_can_go_on(subscription):
-    subscription.start()
-    session = subscription.publisher.connect()
-    warnings = []
-    session.add_notice_handler(lambda notice: warnings.append(notice.message_primary))
-    session.execute("SELECT idgen.key_create('k', 'a secret of 16 b')")
-    assert warnings == [
-        'publication everything sends the secret of masking key "k" to its subscribers']
-    assert session.rows(HEALTH) == [
-        ("error", 'masking key "k"', "publication everything sends its secret to subscribers")]
-    assert "a secret of 16 b" not in subscription.publisher.log()
+def test_a_subscriber_keeps_its_own_secret(link):
+    publisher, subscriber = link.publisher, link.subscriber
+    publisher.configure({"idgen.publish_secrets": "on"})
+    for server in (publisher, subscriber):
+        server.execute("SELECT idgen.key_create('own'), idgen.key_create('shared')")
+    subscriber.execute("DELETE FROM idgen.key_shared")
+    own, shared = subscriber.value(EXPORT, "own"), publisher.value(EXPORT, "shared")
+    link.start()
+    publisher.execute("""UPDATE idgen.key_own SET secret = sha256(secret);
+                         INSERT INTO idgen.key_own (secret) VALUES ('a secret of 16 b');
+                         DELETE FROM idgen.key_own""")
+    link.catch_up()
+    assert [subscriber.value(EXPORT, name) for name in ("own", "shared")] == [own, shared]
+    assert "ERROR" not in subscriber.log()
+    assert publisher.rows(HEALTH) == []
 
-    subscription.subscriber.execute("SELECT idgen.key_create('k', 'a secret of 16 b')")
+
+def test_a_replicated_truncate_waits_until_the_secret_is_given_up(subscription):
+    publisher, subscriber = subscription.publisher, subscription.subscriber
+    publisher.configure({"idgen.publish_secrets": "on"})
+    subscriber.configure({"wal_retrieve_retry_interval": "100ms"})
+    for server in (publisher, subscriber):
+        server.execute("SELECT idgen.key_create('k')")
+    own = subscriber.value(EXPORT, "k")
+    subscription.start()
+    publisher.execute("TRUNCATE idgen.key_k")
+    wait_until(lambda: "cannot truncate the table of masking key" in subscriber.log(), "the error")
+    assert subscriber.value(EXPORT, "k") == own
+    subscriber.execute("DELETE FROM idgen.key_k")
     subscription.catch_up()
+
+
+def test_a_publication_of_the_schema_is_refused_in_either_order(db, installation):
+    if installation.major < 15:
+        statements = [KEY, "CREATE PUBLICATION p FOR ALL TABLES"]
+    else:
+        db.execute("CREATE PUBLICATION p FOR TABLES IN SCHEMA public")
+        statements = [KEY, "ALTER PUBLICATION p ADD TABLES IN SCHEMA idgen"]
+    for first, second in itertools.permutations(statements):
+        with raises_sqlstate("55000", "publication p would send"), db.transaction():
+            db.execute(first)
+            db.execute(second)
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["key first", "publication first"])
+def test_open_transactions_cannot_publish_a_key_between_them(server, db, order):
+    first, second = [KEY, "CREATE PUBLICATION p FOR ALL TABLES"][::order]
+    other = server.connect(dbname=db.info.dbname)
+    other.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+    with ThreadPoolExecutor() as pool:
+        with db.transaction():
+            db.execute(first)
+            late = pool.submit(other.execute, second)
+            wait_until(lambda: db.value("SELECT pg_blocking_pids(%s)", other.pid), "the wait")
+        with raises_sqlstate("55000", "publication p would send"):
+            late.result()
 
 
 @pytest.mark.debian

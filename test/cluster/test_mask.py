@@ -183,3 +183,26 @@ def test_search_path_changes_nothing(server, db):
     """)
     other.execute("SELECT idgen.key_create('k', %s)", [SECRET])
     assert other.value("SELECT ids.id_mask(1, name) FROM idgen.keys") == MASKED_ONE
+
+
+def test_a_failure_leaves_no_secret_in_the_log(server, db):
+    db.execute("CREATE ROLE guest")
+    secret, start = "a secret of 16 b", len(server.log())
+    for sqlstate, statement in [
+        ("42710", f"SELECT idgen.key_create('k', '{secret}')"),
+        ("42710", f"DO $$ BEGIN PERFORM idgen.key_create('k', '{secret}'); END $$"),
+        ("22023", f"SELECT idgen.key_create('new', '{secret}ytes')"),
+        ("42602", f"SELECT idgen.key_create('', '{secret}', if_not_exists => true)"),
+        ("22004", f"SELECT idgen.key_create(NULL, '{secret}')"),
+        ("42501", f"SET LOCAL ROLE guest; SELECT idgen.key_create('new', '{secret}')"),
+        ("25006", f"SET TRANSACTION READ ONLY; SELECT idgen.key_create('new', '{secret}')"),
+        ("55000", f"""SET LOCAL idgen.publish_secrets = on;
+                      CREATE PUBLICATION q FOR ALL TABLES; SET LOCAL idgen.publish_secrets = off;
+                      SELECT idgen.key_create('new', '{secret}', if_not_exists => true)"""),
+    ]:
+        with raises_sqlstate(sqlstate), db.transaction():
+            db.execute(statement)
+    with raises_sqlstate("22012"):
+        db.execute("SELECT idgen.key_create('new'), 1 / (random() * 0)::int AS not_ours")
+    log = server.log()[start:]
+    assert log.count("ERROR") == 9 and "not_ours" in log and secret not in log

@@ -38,7 +38,8 @@ def assert_same_keys(server):
     assert sorted(row[0] for row in target.rows(STATE)) == NAMES
     assert target.rows(STATE) == source.rows(STATE)
     assert target.column(MASKS) == source.column(MASKS)
-    assert target.rows("TABLE idgen.key_k") == []
+    with raises_sqlstate("42501", "permission denied to read the secret"):
+        target.execute("TABLE idgen.key_k")
 
 
 def test_plain_dump(server, user):
@@ -100,11 +101,32 @@ class TestAsSuperuser:
         server.execute("CREATE DATABASE target TEMPLATE source")
         assert_same_keys(server)
 
-    def test_a_grantee_cannot_dump_the_secret(self, server, user):
-        secret = server.connect(dbname="source").value("SELECT idgen.key_export('k')").hex()
-        only = ["--enable-row-security", "-t", "idgen.key_k", "source"]
-        assert secret in server.pg_dump(*only)
-        assert secret not in server.pg_dump("-U", "app", *only)
+    def test_a_backup_role_gets_the_secrets_or_hears_what_it_needs(self, server, user):
+        source = server.connect(dbname="source")
+        source.execute("CREATE ROLE backup LOGIN IN ROLE pg_read_all_data")
+        secret = source.value("SELECT idgen.key_export('k')").hex()
+        ways = [[], ["--inserts"], ["-n", "idgen", "-e", "pg_idgen"], ["--enable-row-security"],
+                ["--enable-row-security", "-t", "idgen.key_k"]]
+        for options in ways:
+            dump = server.run("pg_dump", "-U", "backup", *options, "source", check=False)
+            assert dump.returncode != 0 and "ALTER ROLE backup BYPASSRLS" in dump.stderr, options
+            assert secret not in dump.stdout
+        for option in ("--schema-only", "--exclude-table-data=idgen.key_*"):
+            assert secret not in server.pg_dump("-U", "backup", option, "source")
+
+        source.execute("ALTER ROLE backup BYPASSRLS")
+        for options in ways:
+            assert secret in server.pg_dump("-U", "backup", *options, "source"), options
+        server.psql(server.pg_dump("-U", "backup", "source"), "-d", "target")
+        assert_same_keys(server)
+
+    def test_a_restore_into_a_published_database_is_refused(self, server, user):
+        target = server.connect(dbname="target")
+        target.execute("CREATE PUBLICATION everything FOR ALL TABLES")
+        restore = server.run("psql", "-X", "-d", "target", check=False,
+                             input=server.pg_dump("-t", "idgen.key_k", "--inserts", "source"))
+        assert "publication everything would send the secret" in restore.stderr
+        assert target.rows(STATE) == []
 
     def test_drop_extension_takes_the_keys_along(self, server, user):
         source = server.connect(dbname="source")

@@ -332,6 +332,23 @@ def test_the_update_gives_back_a_comment_that_was_replaced(site):
     assert session.value(comment, "idgen.ser_inv")["lineage"] is None
 
 
+def test_a_key_that_was_published_is_reported_and_its_dump_needs_consent(site):
+    session = site.not_updated()
+    session.execute("CREATE PUBLICATION everything FOR ALL TABLES")
+    dump = site.server.pg_dump(session.info.dbname)
+    notices = []
+    session.add_notice_handler(lambda notice: notices.append(notice.message_primary))
+    session.execute(UPDATE)
+    assert notices == ['masking key "k": publication everything sends its secret to subscribers']
+
+    for consent in ("off", "on"):
+        target = site.new_database("template0")
+        site.server.run("psql", "-X", "-d", target.info.dbname,
+                        input=f"SET idgen.publish_secrets = {consent};\n{dump}")
+        site.assert_kept(target)
+        assert target.value("SELECT count(*) FROM pg_publication") == (consent == "on")
+
+
 def test_the_committed_scripts_are_those_that_a_release_built(released):
     scripts = list((released.directory("sharedir") / "extension").glob("pg_idgen*--*.sql"))
     assert scripts

@@ -2,6 +2,7 @@
 
 #include <openssl/crypto.h>
 
+#include "catalog/replication.h"
 #include "server/datum.h"
 #include "server/roles.h"
 
@@ -42,6 +43,48 @@ bool is_table_of(Relation table, std::string_view name) {
            strcmp(relation_name({Kind::kKey, name}), RelationGetRelationName(table)) == 0;
 }
 
+// Lets a data-only restore into a database whose migrations made the key bring its own secret,
+// which is the one that fits the restored data. Returns false if the key has that one already.
+bool make_room_for(ObjectName key, Relation table, HeapTuple row) {
+    // Whether the secrets differ is itself for the owner alone to know.
+    find_own_object(key, NoLock);
+
+    Secret present;
+    Secret incoming;
+    const bool replaces =
+        read_secret(table, present) == KeyState::kUsable && secret_of_row(table, row, incoming);
+    const bool differs = !present.equals(incoming);
+    present.wipe();
+    incoming.wipe();
+    if (replaces && differs) {
+        // As for a drop: no other transaction sees the key change in its middle.
+        LockRelationOid(RelationGetRelid(table), AccessExclusiveLock);
+        run_command(psprintf("DELETE FROM ONLY %s", quoted_relation_name(key)));
+        ereport(WARNING, errmsg("replacing the secret of %s", describe(key)),
+                errdetail("IDs and codes that were made with the old secret no longer decode."));
+    }
+    return !replaces || differs;
+}
+
+// The row to go on with, or nullptr to leave the table as it is.
+HeapTuple decide_change(ObjectName key, const TriggerData& event) {
+    // A subscriber keeps its own secret, which its codes were made with.
+    if (is_applying_changes() && state_of(event.tg_relation) == KeyState::kUsable) {
+        if (TRIGGER_FIRED_BY_TRUNCATE(event.tg_event)) {
+            ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                    errmsg("a subscription cannot truncate the table of %s", describe(key)),
+                    errhint("Save the secret with idgen.key_export(), and delete the table's row. "
+                            "When the subscription has gone on, supply the secret again."));
+        }
+        return nullptr;
+    }
+    if (TRIGGER_FIRED_BY_INSERT(event.tg_event) &&
+        !make_room_for(key, event.tg_relation, event.tg_trigtuple)) {
+        return nullptr;
+    }
+    return TRIGGER_FIRED_BY_UPDATE(event.tg_event) ? event.tg_newtuple : event.tg_trigtuple;
+}
+
 }  // namespace
 
 bool Secret::equals(const Secret& other) const {
@@ -64,11 +107,21 @@ const char* key_table_definition(ObjectName key) {
         "secret pg_catalog.bytea NOT NULL CONSTRAINT secret_size "
         "CHECK (pg_catalog.octet_length(secret) OPERATOR(pg_catalog.=) ANY (ARRAY[16, 24, 32]))"
         ") USING heap; "
-        "CREATE TRIGGER replace_secret BEFORE INSERT ON %s "
+        "ALTER TABLE %s ENABLE ROW LEVEL SECURITY; %s",
+        table, quote_identifier(psprintf("p%s", relation_name(key))), table, key_table_guards(key));
+}
+
+const char* key_table_guards(ObjectName key) {
+    const char* table = quoted_relation_name(key);
+    const char* name = quote_literal_cstr(c_string(key.name));
+    return psprintf(
+        "CREATE OR REPLACE TRIGGER %s BEFORE INSERT OR UPDATE OR DELETE ON %s "
         "FOR EACH ROW EXECUTE FUNCTION idgen.key_replace_secret(%s); "
-        "ALTER TABLE %s ENABLE ROW LEVEL SECURITY, ENABLE ALWAYS TRIGGER replace_secret",
-        table, quote_identifier(psprintf("p%s", relation_name(key))), table,
-        quote_literal_cstr(c_string(key.name)), table);
+        "CREATE TRIGGER keep_secret BEFORE TRUNCATE ON %s "
+        "EXECUTE FUNCTION idgen.key_replace_secret(%s); "
+        "CREATE POLICY hide_secret ON %s FOR SELECT USING (idgen.key_refuse_read(%s)); "
+        "ALTER TABLE %s ENABLE ALWAYS TRIGGER %s, ENABLE REPLICA TRIGGER keep_secret",
+        kKeyTrigger, table, name, table, name, table, name, table, kKeyTrigger);
 }
 
 const char* name_of_key(Relation table) {
@@ -119,6 +172,13 @@ KeyState read_secret(Relation table, Secret& secret) {
     return state;
 }
 
+KeyState state_of(Relation table) {
+    Secret secret;
+    const KeyState state = read_secret(table, secret);
+    secret.wipe();
+    return state;
+}
+
 void require_secret(ObjectName key, Oid table, Secret& secret) {
     Relation relation = table_open(table, NoLock);
     const KeyState state = read_secret(relation, secret);
@@ -157,43 +217,20 @@ void store_secret(ObjectName key, Oid table, Datum secret) {
     stored.wipe();
 }
 
-// Lets a data-only restore into a database whose migrations made the key bring its own secret,
-// which is the one that fits the restored data.
 IDGEN_FUNCTION(idgen_key_replace_secret) {
     const auto* event = reinterpret_cast<const TriggerData*>(fcinfo->context);
-    const bool is_before_insert =
+    const bool is_before_change =
         CALLED_AS_TRIGGER(fcinfo) && TRIGGER_FIRED_BEFORE(event->tg_event) &&
-        TRIGGER_FIRED_BY_INSERT(event->tg_event) && TRIGGER_FIRED_FOR_ROW(event->tg_event);
-    const char* name = is_before_insert ? name_of_key(event->tg_relation) : nullptr;
+        (TRIGGER_FIRED_FOR_ROW(event->tg_event) || TRIGGER_FIRED_BY_TRUNCATE(event->tg_event));
+    const char* name = is_before_change ? name_of_key(event->tg_relation) : nullptr;
     if (name == nullptr) {
         ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
-                errmsg("idgen.key_replace_secret() must be fired before each row that is inserted "
-                       "into the table of a masking key"));
+                errmsg("idgen.key_replace_secret() must be fired before each change to the table "
+                       "of a masking key"));
     }
-    const ObjectName key{Kind::kKey, name};
-    // Whether the secrets differ is itself for the owner alone to know.
-    find_own_object(key, NoLock);
-
-    Secret present;
-    Secret incoming;
-    const bool replaces = read_secret(event->tg_relation, present) == KeyState::kUsable &&
-                          secret_of_row(event->tg_relation, event->tg_trigtuple, incoming);
-    const bool differs = !present.equals(incoming);
-    present.wipe();
-    incoming.wipe();
-    if (replaces && !differs) {
-        return PointerGetDatum(nullptr);
-    }
-    if (replaces) {
-        // As for a drop: no other transaction sees the key change in its middle.
-        LockRelationOid(RelationGetRelid(event->tg_relation), AccessExclusiveLock);
-        run_command(psprintf("DELETE FROM ONLY %s", quoted_relation_name(key)));
-        // The statement, or the line that COPY is at, would put the secret into the server's log.
-        ereport(WARNING, errmsg("replacing the secret of %s", describe(key)),
-                errdetail("IDs and codes that were made with the old secret no longer decode."),
-                errhidestmt(true), errhidecontext(true));
-    }
-    return PointerGetDatum(event->tg_trigtuple);
+    HeapTuple row = nullptr;
+    hide_statement([&] { row = decide_change({Kind::kKey, name}, *event); });
+    return PointerGetDatum(row);
 }
 
 }  // namespace idgen

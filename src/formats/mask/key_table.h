@@ -1,8 +1,8 @@
 // How a masking key is stored: one table, with one row that holds the secret.
 //
-// SELECT on the table is the right to use the key. Row security, with no policy, hides the row from
-// all but its owner. The table's comment is the key's description, and the argument of its trigger
-// is the key's name, so a dump without data keeps both.
+// SELECT on the table is the right to use the key. Row security refuses the row to all but its
+// owner. The table's comment is the key's description, and the argument of its trigger is the key's
+// name, so a dump without data keeps both.
 #pragma once
 
 #include "catalog/object.h"
@@ -24,6 +24,17 @@ struct Secret {
 // The commands that make an empty table for the key.
 const char* key_table_definition(ObjectName key);
 
+// Those of them that make its triggers and its policy, or bring them up to date.
+const char* key_table_guards(ObjectName key);
+
+// While a table has this trigger and a secret, DROP TABLE is refused. idgen.key_drop() drops the
+// trigger first, and so does a restore with --clean.
+inline constexpr const char* kKeyTrigger = "replace_secret";
+
+inline bool has_key_trigger(Oid table) {
+    return OidIsValid(get_trigger_oid(table, kKeyTrigger, true));
+}
+
 // The name of the key whose table this is, or nullptr.
 const char* name_of_key(Relation table);
 
@@ -38,5 +49,21 @@ void require_secret(ObjectName key, Oid table, Secret& secret);
 
 // Gives the secret, a bytea, to an empty table that the caller has locked against other writers.
 void store_secret(ObjectName key, Oid table, Datum secret);
+
+KeyState state_of(Relation table);
+
+// For an action whose statement, or whose line of COPY, may hold a secret. Whatever it reports goes
+// to the server's log without either.
+template <typename Action>
+void hide_statement(Action action) {
+    const auto hide = [](void*) {
+        errhidestmt(true);
+        errhidecontext(true);
+    };
+    ErrorContextCallback callback{error_context_stack, hide, nullptr};
+    error_context_stack = &callback;
+    action();
+    error_context_stack = callback.previous;
+}
 
 }  // namespace idgen

@@ -1,9 +1,9 @@
 // Creating, dropping, sharing and listing masking keys.
 #include "catalog/lifecycle.h"
-#include "catalog/replication.h"
 #include "catalog/version.h"
 #include "citus/propagation.h"
 #include "formats/mask/key_table.h"
+#include "formats/mask/publication.h"
 #include "server/datum.h"
 
 namespace idgen {
@@ -17,13 +17,6 @@ bytea* new_bytea(std::size_t size) {
     auto* value = static_cast<bytea*>(palloc(VARHDRSZ + size));
     SET_VARSIZE(value, VARHDRSZ + size);
     return value;
-}
-
-KeyState state_of(Relation table) {
-    Secret secret;
-    const KeyState state = read_secret(table, secret);
-    secret.wipe();
-    return state;
 }
 
 bool is_empty(Oid table) {
@@ -59,9 +52,7 @@ void store_random_secret(ObjectName key, Oid table) {
     explicit_bzero(VARDATA(secret), mask::kMaxSecretBytes);
 }
 
-}  // namespace
-
-IDGEN_FUNCTION(idgen_key_create) {
+void create_key(FunctionCallInfo fcinfo) {
     enum Argument { kName, kSecret, kIfNotExists, kDescription };
     const ObjectName key = key_argument(fcinfo);
     const bool if_not_exists =
@@ -80,9 +71,9 @@ IDGEN_FUNCTION(idgen_key_create) {
 
     const Oid table = table_to_fill(key, if_not_exists);
     if (!OidIsValid(table)) {
-        PG_RETURN_VOID();
+        return;
     }
-    warn_if_published(key, table);
+    refuse_published_key(table);
     if (PG_ARGISNULL(kSecret)) {
         store_random_secret(key, table);
     } else {
@@ -94,6 +85,12 @@ IDGEN_FUNCTION(idgen_key_create) {
                      quote_literal_cstr(TextDatumGetCString(PG_GETARG_DATUM(kDescription)))));
     }
     citus::propagate_object(key);
+}
+
+}  // namespace
+
+IDGEN_FUNCTION(idgen_key_create) {
+    hide_statement([&] { create_key(fcinfo); });
     PG_RETURN_VOID();
 }
 
@@ -106,6 +103,9 @@ IDGEN_FUNCTION(idgen_key_drop) {
         PG_RETURN_VOID();
     }
     const bool had_secret = !is_empty(table);
+    if (has_key_trigger(table)) {
+        run_command(psprintf("DROP TRIGGER %s ON %s", kKeyTrigger, quoted_relation_name(key)));
+    }
     drop_relation(table);
     if (had_secret) {
         ereport(
