@@ -3,6 +3,8 @@
 
 SELECT idgen.distribute();
 SELECT idgen.node_id(), idgen_internal.citus_group(), idgen_internal.is_distributed();
+SELECT idgen_internal.note_citus_worker(), idgen_internal.has_foreign_part('idgen.origin'),
+       idgen_internal.has_foreign_part(0);
 
 -- What a coordinator would send
 CREATE ROLE regress_citus;

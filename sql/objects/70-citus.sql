@@ -30,6 +30,27 @@ ALTER EVENT TRIGGER idgen_citus_join ENABLE ALWAYS;
 COMMENT ON FOREIGN DATA WRAPPER idgen_citus IS
     'the coordinator as the source of ranges for the workers of a Citus cluster';
 
+-- A worker that loses its metadata looks like a lone coordinator, so it has to remember what it is.
+CREATE OR REPLACE FUNCTION idgen_internal.note_citus_worker() RETURNS void
+    AS 'MODULE_PATHNAME', 'idgen_note_citus_worker' LANGUAGE c VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION idgen_internal.note_citus_worker IS 'on a worker, record that it is one';
+SELECT idgen_internal.note_citus_worker();
+
+CREATE OR REPLACE FUNCTION idgen_internal.citus_after_create_extension() RETURNS event_trigger
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM idgen_internal.note_citus_worker();
+END
+$$;
+COMMENT ON FUNCTION idgen_internal.citus_after_create_extension IS
+    'record that this is a worker, though it had pg_idgen before Citus asked for that';
+
+-- once 1.2 {
+CREATE EVENT TRIGGER idgen_citus_worker ON ddl_command_end WHEN TAG IN ('CREATE EXTENSION')
+    EXECUTE FUNCTION idgen_internal.citus_after_create_extension();
+ALTER EVENT TRIGGER idgen_citus_worker ENABLE ALWAYS;
+-- }
+
 CREATE OR REPLACE TRIGGER propagate AFTER INSERT OR UPDATE ON idgen.segments
     FOR EACH ROW EXECUTE FUNCTION idgen_internal.citus_after_definition();
 ALTER TABLE idgen.segments ENABLE ALWAYS TRIGGER propagate;
@@ -168,6 +189,8 @@ BEGIN
         WHERE idgen.relation_name('segment', biz_tag) = relation_name;
         PERFORM @extschema@.snowflake_drop(generator, false, true) FROM idgen.snowflakes
         WHERE idgen.relation_name('snowflake', generator) = relation_name;
+        PERFORM idgen.key_drop(name, false, true) FROM idgen.key_of_table(relation)
+        WHERE name IS NOT NULL;
         IF to_regclass(format('idgen.%I', relation_name)) IS NOT NULL THEN
             EXECUTE format('DROP %s %s', type, relation);
         END IF;

@@ -25,12 +25,23 @@ CREATE OR REPLACE FUNCTION idgen_internal.citus_report(with_findings boolean) RE
                          THEN to_jsonb(ARRAY(SELECT f FROM idgen_internal.findings() f)) END);
 COMMENT ON FUNCTION idgen_internal.citus_report IS 'what the coordinator''s health asks of a node';
 
+CREATE OR REPLACE FUNCTION idgen_internal.has_foreign_part(sequence regclass) RETURNS boolean
+    AS 'MODULE_PATHNAME', 'idgen_has_foreign_part' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION idgen_internal.has_foreign_part IS
+    'has this worker''s copy of a sequence the bounds of another node?';
+
 CREATE OR REPLACE FUNCTION idgen_internal.check_citus() RETURNS SETOF idgen_internal.finding
     LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE
     SET search_path = pg_catalog, pg_temp SET citus.node_connection_timeout = 5000 AS $$
 DECLARE
     own jsonb;
 BEGIN
+    IF idgen_internal.citus_group() > 0 THEN
+        RETURN QUERY
+        SELECT 'error', idgen_internal.describe('sequence', name), 'it has another node''s values',
+               'Call start_metadata_sync_to_node() for that worker on the coordinator.'
+        FROM idgen_internal.sequences() WHERE idgen_internal.has_foreign_part(counter);
+    END IF;
     IF idgen_internal.citus_group() IS DISTINCT FROM 0 THEN
         RETURN;
     END IF;

@@ -41,12 +41,13 @@ bool has_workers() {
     return local_group() && !first_row("SELECT 1 FROM pg_dist_node WHERE groupid <> 0").empty();
 }
 
-bool is_worker_without_metadata() {
+bool is_internal_connection() {
     // Citus names its connections "citus_internal gpid=1", or the like.
     const std::string_view client = application_name;
-    if (!client.starts_with("citus_") || client.find(" gpid=") == std::string_view::npos) {
-        return false;
-    }
+    return client.starts_with("citus_") && client.find(" gpid=") != std::string_view::npos;
+}
+
+bool lacks_metadata() {
     // Uncommitted rows count. A lone coordinator lists itself in the transaction that distributes
     // its first table, and a worker may be receiving its group and the nodes right now.
     SnapshotData dirty;

@@ -21,9 +21,11 @@ bool is_distributed();
 
 bool has_workers();
 
-// For a server of group 0, which such a worker believes itself to be. We can tell only in a
-// connection that Citus has made.
-bool is_worker_without_metadata();
+// Has another node of Citus made this connection?
+bool is_internal_connection();
+
+// For a server of group 0. It is then either alone or a worker, and Citus keeps no sign of which.
+bool lacks_metadata();
 
 // A distributed or reference table, whose rows are in shards.
 bool is_citus_table(Oid table);

@@ -47,14 +47,23 @@ void keep_worker_error(void* argument) {
 
 // run_command_on_workers() would commit at once. Citus exports this function, which joins the
 // distributed transaction, but does not declare it in SQL.
+PGFunction find_sender() {
+    const auto sender = reinterpret_cast<PGFunction>(load_external_function(
+        "$libdir/citus", "execute_command_on_remote_nodes_as_user", false, nullptr));
+    if (sender == nullptr) {
+        ereport(
+            ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+            errmsg("distributing generators and keys needs Citus 13.1 or later"),
+            errdetail("This server has Citus %s.", GetConfigOption("citus.version", false, false)));
+    }
+    return sender;
+}
+
 void send_to_workers(const char* command) {
-    const auto execute = reinterpret_cast<PGFunction>(load_external_function(
-        "$libdir/citus", "execute_command_on_remote_nodes_as_user", true, nullptr));
+    const PGFunction execute = find_sender();
     const Oid owner = extension_owner();
     WorkerError error{CurrentMemoryContext};
     run_restricted(owner, 0, [&] {
-        // Any user can turn this on, and would then be shown secrets.
-        set_for_action("citus.log_remote_commands", "off");
         // Then the warning is raised, but no client sees it beside the error.
         set_for_action("client_min_messages", "error");
         set_for_action("log_min_messages", "warning");
@@ -70,12 +79,16 @@ void send_to_workers(const char* command) {
     }
 }
 
-// Calls `setter` on each worker with the value that `getter` has here.
+// Calls `setter` on each worker with the value that `getter` has here. That may hold a secret, so
+// it goes by COPY, as one of Citus' intermediate results, and is in no statement's text. Only this
+// role in this distributed transaction can read it.
 void copy_state(const char* getter, const char* setter) {
-    if (const char* state = first_row(psprintf("SELECT idgen_internal.%s", getter))[0]) {
-        send_to_workers(psprintf("SELECT idgen_internal.%s(%s::pg_catalog.jsonb)", setter,
-                                 quote_literal_cstr(state)));
-    }
+    first_row(psprintf("SELECT broadcast_intermediate_result('pg_idgen', %s)",
+                       quote_literal_cstr(psprintf("SELECT idgen_internal.%s", getter))));
+    send_to_workers(
+        psprintf("SELECT idgen_internal.%s(state) FROM pg_catalog.read_intermediate_result("
+                 "'pg_idgen', 'binary') AS result (state pg_catalog.jsonb)",
+                 setter));
 }
 
 // As Citus does after it has created a function: later statements of this transaction then use one

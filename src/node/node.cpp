@@ -13,6 +13,13 @@ namespace {
 int node_id = 0;
 GuardedSetting node_id_setting("idgen.node_id");
 
+// For a server of group 0, which such a worker believes itself to be. A distributed database's
+// coordinator always has metadata.
+bool is_worker_without_metadata() {
+    return citus::lacks_metadata() && (citus::is_internal_connection() || citus::is_distributed() ||
+                                       read_origin().was_citus_worker);
+}
+
 // The number while idgen.node_id is unset. It is read once in a transaction.
 std::int64_t default_node_id() {
     static std::uint64_t epoch = 0;
@@ -20,11 +27,12 @@ std::int64_t default_node_id() {
     if (epoch != binding_epoch) {
         const std::uint64_t before = binding_epoch;
         const std::optional<std::int32_t> group = citus::local_group();
-        if (group == 0 && citus::is_worker_without_metadata()) {
+        if (group == 0 && is_worker_without_metadata()) {
             ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
                     errmsg("this Citus worker has no node number"),
                     errdetail("Without metadata, it would take the coordinator's."),
-                    errhint("Call start_metadata_sync_to_node(), or set idgen.node_id on it."));
+                    errhint("Call start_metadata_sync_to_node(), or set idgen.node_id on it. If it "
+                            "is now a coordinator, call citus_set_coordinator_host()."));
         }
         number = group.value_or(0);
         epoch = before;
@@ -124,6 +132,15 @@ IDGEN_FUNCTION(idgen_lost_node_id) {
         record_node(0);
     }
     PG_RETURN_INT64(recorded);
+}
+
+IDGEN_FUNCTION(idgen_note_citus_worker) {
+    const std::optional<std::int32_t> group = citus::local_group();
+    if (group && superuser() && (group != 0 || is_worker_without_metadata())) {
+        PreventCommandIfReadOnly("idgen_internal.note_citus_worker()");
+        record_citus_worker();
+    }
+    PG_RETURN_VOID();
 }
 
 IDGEN_FUNCTION(idgen_node_id) {

@@ -34,7 +34,7 @@ class Cluster:
         self.installation = installation
         self.servers: list[Server] = []
         self.workers: list[Server] = []
-        self.coordinator = self._new_node()
+        self.coordinator = self.new_node()
         self.coordinator.execute(
             "SELECT citus_set_coordinator_host(%s, %s)", HOST, self.coordinator.port
         )
@@ -53,7 +53,7 @@ class Cluster:
     def nodes(self) -> list[Server]:
         return [self.coordinator, *self.workers]
 
-    def _new_node(self) -> Server:
+    def new_node(self) -> Server:
         server = Server(self.installation, SETTINGS, tcp=True)
         self.servers.append(server)
         (server.data / "pg_hba.conf").write_text(ACCESS)
@@ -66,7 +66,7 @@ class Cluster:
         return server
 
     def add_worker(self) -> Server:
-        worker = self._new_node()
+        worker = self.new_node()
         self.coordinator.execute("SELECT citus_add_node(%s, %s)", HOST, worker.port)
         self.workers.append(worker)
         return worker

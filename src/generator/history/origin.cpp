@@ -17,7 +17,8 @@ constexpr std::uint64_t kFirstEra = 1;
 Origin decode(const Counter& counter) {
     Origin origin;
     origin.protects_sequences = (counter.last_value & 1) != 0;
-    origin.node = counter.last_value / 2;
+    origin.was_citus_worker = (counter.last_value & 2) != 0;
+    origin.node = counter.last_value / 4;
     if (counter.stamp) {
         origin.era = counter.stamp->era;
         origin.copies = counter.stamp->copies;
@@ -31,7 +32,8 @@ Origin decode(const Counter& counter) {
 }
 
 void encode(const Origin& origin, Stamp stamp, Counter& counter) {
-    counter.last_value = 2 * origin.node + (origin.protects_sequences ? 1 : 0);
+    counter.last_value =
+        4 * origin.node + (origin.was_citus_worker ? 2 : 0) + (origin.protects_sequences ? 1 : 0);
     counter.is_called = true;
     counter.log_count = kNotSet;
     counter.keeps_log_count = true;
@@ -163,6 +165,12 @@ Origin notice_origin() {
 void record_node(std::int64_t node) {
     await_durable(update_origin([&](Origin& origin) {
                       return std::exchange(origin.node, node) != node;
+                  }).seen.lsn());
+}
+
+void record_citus_worker() {
+    await_durable(update_origin([](Origin& origin) {
+                      return !std::exchange(origin.was_citus_worker, true);
                   }).seen.lsn());
 }
 

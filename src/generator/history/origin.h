@@ -28,6 +28,7 @@ struct Origin {
     bool is_swept = true;  // every protected sequence has skipped in this era
 
     bool protects_sequences = false;
+    bool was_citus_worker = false;
     std::int64_t node = 0;  // the number that this server or database had for Snowflake IDs
 
     CounterWatch seen;
@@ -51,6 +52,7 @@ Origin read_origin();
 Origin notice_origin();
 
 void record_node(std::int64_t node);
+void record_citus_worker();
 void record_protection(bool is_on);
 
 // Unless another era has begun since this one.

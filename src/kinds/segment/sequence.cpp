@@ -1,5 +1,7 @@
 #include "kinds/segment/sequence.h"
 
+#include "citus/cluster.h"
+#include "citus/sequence_part.h"
 #include "generator/binding/binding.h"
 #include "generator/binding/call_site.h"
 #include "generator/counter/durability.h"
@@ -96,6 +98,7 @@ Definition describe_sequence(const GeneratorKind& kind, Oid sequence) {
 
 void Sequence::load(const Definition& /*definition*/) {
     options = sequence_options(key.counter);
+    is_on_citus = citus::local_group().has_value();
     if (const char* obstacle = find_obstacle(options)) {
         refuse_sequence(object, obstacle);
     }
@@ -171,6 +174,11 @@ IDGEN_FUNCTION(segment_nextval) {
     auto& sequence = static_cast<Sequence&>(call_generator(Kind::kSequence, fcinfo));
     if (unlikely(!sequence.is_bound())) {
         sequence.is_drawn_from = true;
+        load_generator(sequence);
+        // In each transaction, since a node's group changes without a word to its sequences.
+        if (sequence.is_on_citus) {
+            citus::require_own_part(sequence.options);
+        }
         bind_to_draw(sequence);
     }
     // Binding has checked the caller's right.

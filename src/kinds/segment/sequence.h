@@ -13,6 +13,7 @@ namespace idgen {
 
 struct Sequence final : Generator {
     FormData_pg_sequence options{};
+    bool is_on_citus = false;
     bool is_drawn_from = false;  // by this connection, and not only administered
     Id safe = kNoId;  // values up to this need no wait, while `seen` is the sequence's last record
 

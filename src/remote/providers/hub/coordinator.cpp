@@ -11,9 +11,7 @@
 namespace idgen {
 namespace {
 
-constexpr std::array kAddressOptions = {"host", "port", "dbname", "user"};
-
-// Those options, and then all others as a connection string.
+// The host, port, database and user, and then all other options as a connection string.
 constexpr const char* kAddressQuery = R"(
 SELECT n.nodename, n.nodeport, current_database(), current_user,
        concat_ws(' ', current_setting('citus.node_conninfo'), (
@@ -39,13 +37,17 @@ List* coordinator_options() {
                           "pg_dist_node."));
     }
     List* options = NIL;
+    bool has_host = false;
     for (const PQconninfoOption& option : others) {
         if (option.val != nullptr) {
             options = add_option(options, option.keyword, option.val);
+            has_host |= strcmp(option.keyword, "host") == 0;
         }
     }
-    for (std::size_t i = 0; i < kAddressOptions.size(); ++i) {
-        options = add_option(options, kAddressOptions[i], row[i]);
+    // As in Citus, a host in citus.node_conninfo is the name that certificates must have.
+    const std::array keywords = {has_host ? "hostaddr" : "host", "port", "dbname", "user"};
+    for (std::size_t i = 0; i < keywords.size(); ++i) {
+        options = add_option(options, keywords[i], row[i]);
     }
     return options;
 }
