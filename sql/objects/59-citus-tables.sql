@@ -86,6 +86,16 @@ CREATE OR REPLACE FUNCTION idgen_internal.highest_own_id(kind text, relation reg
 COMMENT ON FUNCTION idgen_internal.highest_own_id IS
     'the highest value in a table that this node''s generator could ever give';
 
+CREATE OR REPLACE FUNCTION idgen_internal.run_on_this_node(statement text) RETURNS void
+    LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE
+    SET search_path = pg_catalog, pg_temp SET citus.enable_ddl_propagation = off AS $$
+BEGIN
+    EXECUTE statement;
+END
+$$;
+COMMENT ON FUNCTION idgen_internal.run_on_this_node IS
+    'run a statement that would otherwise lock a sequence against highest_on_workers()';
+
 -- Each worker draws from its own copy of a bigint sequence. It is asked through another connection,
 -- which would wait for ever for a lock of the caller's transaction.
 CREATE OR REPLACE FUNCTION idgen_internal.highest_on_workers(relation regclass, sequence regclass)

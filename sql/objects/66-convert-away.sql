@@ -107,6 +107,7 @@ DECLARE
     next_id bigint;
     needed numeric := 9223372036854775807;
     advance text[];
+    is_dropped boolean;
 BEGIN
     EXECUTE format('SELECT last_value, is_called FROM %s', sequence) INTO state;
     -- Rows may have been deleted, so all that the sequence has given counts as well, and so does a
@@ -162,6 +163,8 @@ BEGIN
     END IF;
     IF idgen_internal.highest_of_type(target.atttypid, -1) < least(needed, 9223372036854775807) THEN
         RETURN QUERY SELECT idgen_internal.plan_citus_widening(target);
+        is_dropped := FOUND AND sequence = pg_get_serial_sequence(
+            target.attrelid::regclass::text, target.attname)::regclass;
     END IF;
     RETURN QUERY SELECT idgen_internal.plan_widening(target, needed, warn);
     PERFORM idgen_internal.require_place(
@@ -169,7 +172,7 @@ BEGIN
     RETURN NEXT format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s.%s(%L::text)',
         target.attrelid::regclass, target.attname, '@extschema@',
         CASE kind WHEN 'segment' THEN 'segment_next' ELSE 'snowflake_nextval' END, name);
-    IF target.attidentity = '' THEN
+    IF target.attidentity = '' AND is_dropped IS NOT TRUE THEN
         RETURN QUERY
         SELECT idgen_internal.plan_sequence_copy(target, sequence, state.last_value,
                                                  state.is_called);

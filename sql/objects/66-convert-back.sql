@@ -27,6 +27,8 @@ BEGIN
     ELSIF EXISTS (SELECT FROM idgen.segment_definitions
                   WHERE ('segment', biz_tag) = (kind, name) AND source IS NOT NULL) THEN
         obstacle := 'Its tag has a source, so a sequence would repeat the IDs of other servers.';
+    ELSIF idgen_internal.is_citus_table(target.attrelid::regclass) THEN
+        obstacle := 'Citus can neither alter the sequence of such a table nor add an identity.';
     END IF;
     IF obstacle IS NOT NULL THEN
         RAISE feature_not_supported USING

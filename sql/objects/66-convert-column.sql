@@ -93,7 +93,7 @@ BEGIN
         SELECT format('ALTER SEQUENCE %s OWNER TO %I', sequence, pg_get_userbyid(relowner))
         INTO locking FROM pg_class WHERE oid = sequence;
         IF NOT dry_run THEN
-            EXECUTE locking;
+            PERFORM idgen_internal.run_on_this_node(locking);
             PERFORM idgen_internal.require_unchanged(target, sequence);
         END IF;
         RETURN NEXT locking || ';';

@@ -3,7 +3,7 @@
 import pytest
 
 import harness
-from harness import manual, raises_sqlstate
+from harness import manual, raises_sqlstate, system, wait_until
 from harness.citus import HOST, SETTINGS, Cluster
 from lost_wal import cut_off
 
@@ -102,6 +102,8 @@ def test_a_worker_without_metadata_does_not_draw_as_the_coordinator(installation
         on_workers = "INSERT INTO flakes SELECT k, snowflake_nextval() FROM flakes"
         with raises_sqlstate("55000", "this Citus worker has no node number"):
             db.execute(on_workers)
+        with raises_sqlstate("55000", "this Citus worker has no node number"):
+            worker.value("SELECT snowflake_nextval()")
         assert [row[:2] for row in db.rows(HEALTH)] == [("error", "node number 0")]
 
         with db.connect() as syncing:
@@ -117,6 +119,17 @@ def test_a_worker_without_metadata_does_not_draw_as_the_coordinator(installation
         assert db.column("SELECT DISTINCT (snowflake_decode(id)).node FROM flakes ORDER BY 1") == [
             0, 2, 9]
 
+        # One that had the extension before it joined.
+        late = cluster.new_node()
+        late.execute("CREATE EXTENSION pg_idgen")
+        assert late.value("SELECT idgen.node_id()") == 0
+        db.execute("SELECT citus_add_node(%s, %s)", HOST, late.port)
+        db.execute("SELECT stop_metadata_sync_to_node(%s, %s)", HOST, late.port)
+        with raises_sqlstate("55000", "this Citus worker has no node number"):
+            late.value("SELECT snowflake_nextval()")
+        late.execute("SELECT citus_set_coordinator_host(%s, %s)", HOST, late.port)
+        assert late.value("SELECT idgen.node_id()") == 0
+
 
 def test_a_lone_coordinator_draws_in_the_transaction_of_its_first_table(cluster):
     with harness.Server(cluster.installation, SETTINGS, tcp=True) as server:
@@ -128,6 +141,8 @@ def test_a_lone_coordinator_draws_in_the_transaction_of_its_first_table(cluster)
             INSERT INTO flakes (k) SELECT generate_series(1, 100);
             INSERT INTO flakes SELECT k, snowflake_nextval() FROM flakes""")
         assert server.rows("SELECT count(*), count(DISTINCT id) FROM flakes") == [(200, 200)]
+        server.execute("SELECT idgen.distribute(), idgen.key_create('k')")
+        assert server.value("SELECT id_unmask(id_mask(1, 'k'), 'k')") == 1
 
 
 def test_the_manuals_example(cluster, db):
@@ -205,12 +220,19 @@ def test_rights_and_owners_hold_on_workers(cluster, db):
     assert guest.value("SELECT id_mask(1, 'guarded')") == db.value("SELECT id_mask(1, 'guarded')")
 
 
-def test_a_secret_is_not_shown_to_whoever_sends_it(cluster, db):
+def test_a_secret_is_in_no_statement(cluster, db):
+    worker = cluster.workers[0]
     session, heard = cluster.coordinator.connect(user="app"), []
     session.add_notice_handler(lambda notice: heard.append(notice.message_primary))
-    session.execute("SET citus.log_remote_commands = on; SELECT idgen.key_create('quiet')")
-    secret = db.value("SELECT encode(idgen.key_export('quiet'), 'hex')")
+    worker.configure({"log_statement": "all"})
+    try:
+        session.execute("SET citus.log_remote_commands = on; SELECT idgen.key_create('quiet')")
+        db.execute("SELECT idgen.distribute()")
+    finally:
+        worker.configure({"log_statement": None})
+    (secret,) = set(on_each(cluster.nodes, "SELECT encode(idgen.key_export('quiet'), 'hex')"))
     assert "COMMIT PREPARED" in str(heard) and secret not in str(heard)
+    assert "citus_set_object" in worker.log() and secret not in worker.log()
 
 
 def test_workers_refuse_changes_and_health_sees_those_that_are_forced(cluster, db):
@@ -409,6 +431,10 @@ def test_convert_column(cluster, db, kind, column, generator):
     ids = db.column(f"SELECT id FROM {table}")
     assert len(ids) >= 804
     assert_unique(ids)
+    for way_back in ("serial", "identity"):
+        with raises_sqlstate("0A000", "Citus can neither alter the sequence"):
+            db.execute("SELECT idgen.convert_column(%s, 'id', %s, dry_run => true)",
+                       (table, way_back))
 
 
 def test_a_conversion_passes_what_a_worker_gave_to_deleted_rows(cluster, db):
@@ -503,7 +529,15 @@ def test_ids_stay_unique_as_the_cluster_changes(installation):
 
         draw_everywhere()
 
+        db.execute("""
+            CREATE TABLE converted (k int, id bigserial);
+            SELECT create_distributed_table('converted', 'k')""")
+        db.execute("SELECT idgen.convert_column('converted', 'id', 'segment')")
+        db.execute("ALTER TABLE converted OWNER TO late")
         added = cluster.add_worker()
+        assert added.value("INSERT INTO converted (k) VALUES (1) RETURNING id") == 1
+        db.execute("DROP TABLE converted")
+        db.execute("SELECT segment_drop(biz_tag) FROM idgen.segments WHERE biz_tag <> 't'")
         ids.append(added.connect(user="late").value("SELECT segment_next('t')"))
         db.execute(
             """SELECT citus_move_shard_placement(shardid, nodename, nodeport, %s, %s)
@@ -533,3 +567,66 @@ def test_ids_stay_unique_as_the_cluster_changes(installation):
         idle.stop()
         ((_, where, problem),) = cluster.coordinator.rows(HEALTH)
         assert where == f"worker {HOST}:{idle.port}" and "could not be asked" in problem
+
+
+def test_a_promoted_clone_does_not_draw_its_sources_part(installation):
+    with new_cluster(installation) as cluster:
+        db, source = cluster.coordinator, cluster.workers[0]
+        db.execute("""
+            CREATE SEQUENCE wide; CREATE TABLE t (k int, id bigint DEFAULT segment_nextval('wide'));
+            SELECT create_distributed_table('t', 'k')""")
+        source.execute("SET citus.enable_ddl_propagation = off; CREATE SEQUENCE own")
+        assert source.value("SELECT segment_nextval('wide') >> 48") == 1
+        clone = source.standby(tcp=True)
+        # Citus looks for the clone's host among the names and addresses of the standbys.
+        clone.configure({"primary_conninfo": source.conninfo(application_name=HOST)})
+        streams = """SELECT count(*) FROM pg_stat_replication
+                     WHERE application_name = %s AND state = 'streaming' """
+        wait_until(lambda: source.value(streams, HOST), "the clone to stream")
+        node = db.value("SELECT citus_add_clone_node(%s, %s, %s, %s)",
+                        HOST, clone.port, HOST, source.port)
+        db.execute("SELECT citus_promote_clone_and_rebalance(%s)", node)
+        with raises_sqlstate("55000", "has another node's values"):
+            clone.value("SELECT segment_nextval('wide')")
+        assert clone.value("SELECT segment_nextval('own')") > 0
+        assert [row[:2] for row in db.rows(HEALTH) if "values" in row[2]] == [
+            ("error", f"sequence public.wide on worker {HOST}:{clone.port}")]
+        db.execute("SELECT start_metadata_sync_to_node(%s, %s)", HOST, clone.port)
+        assert clone.value("SELECT segment_nextval('wide') >> 48") == 3
+
+
+def test_a_host_in_node_conninfo_is_the_name_in_the_certificate(installation):
+    with new_cluster(installation) as cluster:
+        pem = harness.scratch_directory()
+        system.run("openssl", "req", "-x509", "-nodes", "-newkey", "ec", "-pkeyopt",
+                   "ec_paramgen_curve:P-256", "-subj", "/CN=localhost", "-keyout", "node.key",
+                   "-out", "node.crt", cwd=pem)
+        system.give_to_server_user(pem / "node.key")
+        for node in cluster.nodes:
+            node.configure({
+                "ssl": "on", "ssl_cert_file": pem / "node.crt", "ssl_key_file": pem / "node.key",
+                # The last two keep libpq out of the home directory.
+                "citus.node_conninfo": "host=localhost sslmode=verify-full "
+                f"sslrootcert={pem}/node.crt sslcert={pem}/none sslcrl={pem}/none"})
+        cluster.coordinator.execute("SELECT idgen.distribute(), segment_create('t')")
+        assert_unique(draw(cluster.nodes, "segment_next('t')"))
+
+
+@pytest.mark.parametrize("release", ["1.1"], indirect=True)
+def test_the_update_reaches_every_node(released, installation):
+    with new_cluster(released) as cluster:
+        db, worker = cluster.coordinator, cluster.workers[0]
+        db.execute("SELECT idgen.distribute(), segment_create('t'), idgen.key_create('k')")
+        ids, masked = draw(cluster.nodes, "segment_next('t')"), db.value("SELECT id_mask(1, 'k')")
+        for node in cluster.nodes:
+            node.stop()
+            node.installation = installation
+            node.start()
+        db.execute("ALTER EXTENSION pg_idgen UPDATE")
+        assert_unique(ids + draw(cluster.nodes, "segment_next('t')"))
+        assert on_each(cluster.nodes, "SELECT id_mask(1, 'k')") == [masked] * 3
+        assert on_each(cluster.nodes, "SELECT polname FROM pg_policy") == ["hide_secret"] * 3
+        assert db.rows(HEALTH) == []
+        db.execute("SELECT stop_metadata_sync_to_node(%s, %s)", HOST, worker.port)
+        with raises_sqlstate("55000", "this Citus worker has no node number"):
+            worker.value("SELECT snowflake_nextval()")
