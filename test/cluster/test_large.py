@@ -61,7 +61,7 @@ def test_no_call_keeps_a_lock_or_makes_a_pass_for_each_table(new_server):
         assert passes < 30 and locks == 0, call
     assert db.value("SELECT count(past) FROM idgen.resync()") == 4 * 30
     # With a publication, health looks at what it sends.
-    db.execute("CREATE PUBLICATION everything FOR ALL TABLES")
+    db.execute("SET idgen.publish_secrets = on; CREATE PUBLICATION everything FOR ALL TABLES")
     assert cost(server, "TABLE idgen.health")[1] == 0
 
 
