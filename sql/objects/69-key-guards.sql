@@ -22,10 +22,10 @@ COMMENT ON FUNCTION idgen.key_refuse_read IS
 -- condition. pg_dump allows no view there.
 CREATE OR REPLACE FUNCTION idgen_internal.may_dump_keys() RETURNS boolean
     LANGUAGE sql STABLE PARALLEL SAFE
-    RETURN current_setting('row_security')::boolean OR NOT EXISTS (
-        SELECT FROM pg_catalog.pg_class
-        WHERE CASE WHEN relnamespace = 'idgen'::regnamespace AND row_security_active(oid)
-                   THEN idgen.key_refuse_read((idgen.key_of_table(oid)).name) END);
+    RETURN current_setting('row_security')::boolean OR (
+        SELECT idgen.key_refuse_read(min((idgen.key_of_table(oid)).name COLLATE "C")) IS NULL
+        FROM pg_catalog.pg_class
+        WHERE relnamespace = 'idgen'::regnamespace AND row_security_active(oid));
 COMMENT ON FUNCTION idgen_internal.may_dump_keys IS 'true, or an error that names what is needed';
 
 CREATE OR REPLACE FUNCTION idgen_internal.before_drop_table() RETURNS event_trigger
