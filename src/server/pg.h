@@ -8,6 +8,8 @@
 #define IDGEN_SERVER_PG_H
 
 // The server's headers redefine names of the C library, so the standard ones come first.
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -26,6 +28,15 @@
 extern "C" {
 #include "postgres.h"
 
+// 19 changes the meaning of fields that we read, and can publish sequences, so a build that
+// happened to succeed would not be safe.
+#if PG_VERSION_NUM < 140000 || PG_VERSION_NUM >= 190000
+#error "pg_idgen needs PostgreSQL 14 to 18; set PG_CONFIG to the pg_config of one of those"
+#endif
+#if SIZEOF_VOID_P < 8
+#error "pg_idgen needs a 64-bit platform"
+#endif
+
 // Before 16 this is empty, which would hide the entry points under -fvisibility=hidden.
 #undef PGDLLEXPORT
 #define PGDLLEXPORT __attribute__((visibility("default")))
@@ -36,6 +47,7 @@ extern "C" {
 #include "access/relation.h"
 #include "access/reloptions.h"
 #include "access/table.h"
+#include "access/tableam.h"
 #include "access/timeline.h"
 #include "access/twophase.h"
 #include "access/xact.h"
@@ -43,9 +55,12 @@ extern "C" {
 #include "access/xlog_internal.h"
 #include "access/xloginsert.h"
 #include "catalog/dependency.h"
+#include "catalog/indexing.h"
 #include "catalog/namespace.h"
 #include "catalog/objectaccess.h"
 #include "catalog/objectaddress.h"
+#include "catalog/partition.h"
+#include "catalog/pg_am.h"
 #include "catalog/pg_attrdef.h"
 #include "catalog/pg_authid.h"
 #include "catalog/pg_class.h"
@@ -53,10 +68,13 @@ extern "C" {
 #include "catalog/pg_depend.h"
 #include "catalog/pg_extension.h"
 #include "catalog/pg_foreign_server.h"
+#include "catalog/pg_inherits.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_proc.h"
+#include "catalog/pg_publication.h"
 #include "catalog/pg_sequence.h"
+#include "catalog/pg_trigger.h"
 #include "catalog/pg_type.h"
 #include "catalog/pg_user_mapping.h"
 #include "commands/comment.h"
@@ -81,6 +99,11 @@ extern "C" {
 #include "nodes/nodeFuncs.h"
 #include "nodes/supportnodes.h"
 #include "optimizer/optimizer.h"
+#include "parser/parse_clause.h"
+#include "parser/parse_collate.h"
+#include "parser/parse_func.h"
+#include "parser/parse_relation.h"
+#include "parser/parser.h"
 #include "pgstat.h"
 #include "port/pg_bswap.h"
 #include "postmaster/bgworker.h"
@@ -92,6 +115,7 @@ extern "C" {
 #include "replication/walreceiver.h"
 #include "replication/walsender.h"
 #include "replication/walsender_private.h"
+#include "rewrite/rewriteHandler.h"
 #include "storage/buf_internals.h"
 #include "storage/bufmgr.h"
 #include "storage/condition_variable.h"
@@ -123,6 +147,8 @@ extern "C" {
 #include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/resowner.h"
+#include "utils/rls.h"
+#include "utils/ruleutils.h"
 #include "utils/snapmgr.h"
 #include "utils/sortsupport.h"
 #include "utils/syscache.h"
@@ -143,10 +169,6 @@ extern "C" {
 #include "storage/dsm_registry.h"
 #endif
 }
-
-#if PG_VERSION_NUM < 140000
-#error "pg_idgen needs PostgreSQL 14 or later"
-#endif
 
 // Defines a function that SQL can call.
 #define IDGEN_FUNCTION(name)                  \
@@ -169,6 +191,14 @@ namespace idgen {
 
 // What pg_b64_encode() reads and pg_b64_decode() writes.
 using Base64Byte = std::conditional_t<PG_VERSION_NUM >= 180000, uint8, char>;
+
+inline const timespec& status_change_time(const struct stat& file) {
+#ifdef __APPLE__
+    return file.st_ctimespec;
+#else
+    return file.st_ctim;
+#endif
+}
 
 inline bool owns_relation(Oid relation, Oid role) {
 #if PG_VERSION_NUM >= 160000
@@ -377,6 +407,15 @@ inline const config_generic* find_setting(const char* name) {
         }
     }
     return nullptr;
+#endif
+}
+
+// From 15 on, a sort knows this comparator by its address, and runs code that has it inlined.
+inline void compare_as_unsigned(SortSupport sort) {
+#if PG_VERSION_NUM >= 150000
+    sort->comparator = ssup_datum_unsigned_cmp;
+#else
+    sort->comparator = [](Datum a, Datum b, SortSupport) { return int{a > b} - int{a < b}; };
 #endif
 }
 
