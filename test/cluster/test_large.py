@@ -34,7 +34,7 @@ def add_tables(db, numbers):
                                  ALTER old SET DEFAULT segment_next('t{n}');
                 CREATE TABLE child{n} () INHERITS (t{n});
                 CREATE TABLE bills{n} (number bigint, id serial, t int REFERENCES t{n});
-                INSERT INTO bills{n} VALUES (NULL, 5);
+                INSERT INTO bills{n} VALUES (1, 5);
                 SELECT series_attach('bills', 'bills{n}', 'number');
                 CREATE TABLE part{n} PARTITION OF parted FOR VALUES IN ({n});
                 INSERT INTO child{n} DEFAULT VALUES"""
@@ -63,7 +63,7 @@ def test_no_call_keeps_a_lock_or_makes_a_pass_for_each_table(new_server):
     for call in CALLS:
         passes, locks = cost(server, call)
         assert passes < 30 and locks == 0, call
-    assert db.value("SELECT count(past) FROM idgen.resync()") == 5 * 30
+    assert db.value("SELECT count(past) FROM idgen.resync()") == 6 * 30
     # With a publication, health looks at what it sends.
     db.execute("SET idgen.publish_secrets = on; CREATE PUBLICATION everything FOR ALL TABLES")
     assert cost(server, "TABLE idgen.health")[1] == 0
