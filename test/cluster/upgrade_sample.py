@@ -202,9 +202,22 @@ def _dump(server: Server, database: str) -> list[str]:
     return [line for line in lines if not re.match(varying, line)]
 
 
+def _remake_what_depends_on_its_release(session: Session) -> None:
+    """A call is bound to one of its release's overloads, and 1.1 attached with other triggers."""
+    calls = "SELECT oid::regprocedure::text FROM pg_proc WHERE proname ~ '^calls_[0-9]+$'"
+    session.execute(f"DROP FUNCTION {', '.join(session.column(calls))}")
+    if session.value("SELECT to_regclass('shop.added')"):
+        ext = session.value("SELECT extnamespace::regnamespace::text FROM pg_extension "
+                            "WHERE extname = 'pg_idgen'")
+        session.execute(f"""
+            SELECT {ext}.series_detach('inv', 'shop.added');
+            SELECT {ext}.series_attach('inv', 'shop.added', 'number', 'tenant', 'day')""")
+
+
 def catalog(server: Server, database: str) -> list[str]:
     """Every definition, comment and privilege. The database is of no use afterwards."""
     with server.connect(dbname=database) as session:
+        _remake_what_depends_on_its_release(session)
         # An ordinary dump shows which privileges count as the user's own, and so get restored.
         lines = session.column(MEMBERS) + _dump(server, database)
         # pg_dump then takes the extension's objects for ordinary ones, and spells them all out.
