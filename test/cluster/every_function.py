@@ -68,6 +68,7 @@ BY_POSITION = {
 BY_TYPE = {
     "pg_catalog.text": "'it'",
     "pg_catalog.name": "'it'",
+    "pg_catalog._name": "'{it}'",
     "pg_catalog._text": "'{port=1}'",
     "pg_catalog.cstring": "'01ARZ3NDEKTSV4RRFFQ69G5FAV'",
     "pg_catalog.bytea": "'0123456789abcdef'",

@@ -27,6 +27,7 @@ def integers(bits):
 HOSTILE = {
     "pg_catalog.text": TEXTS,
     "pg_catalog.name": TEXTS[:5],
+    "pg_catalog._name": ["'{}'", "'{NULL}'", "'{{a},{b}}'", "array_fill('id'::name, '{100000}')"],
     "pg_catalog.cstring": [f"textout({text})" for text in TEXTS],
     "pg_catalog._text": ["'{}'", "'{NULL}'", "'{=}'", "'{{a,b},{c,d}}'", f"ARRAY[{TEXTS[4]}]",
                          f"ARRAY['timeout=' || {TEXTS[5]}]", f"ARRAY['port=' || {TEXTS[5]}]",
