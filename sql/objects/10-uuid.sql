@@ -1,23 +1,28 @@
 -- UUIDs (RFC 9562)
 
 CREATE OR REPLACE FUNCTION uuid_v1() RETURNS uuid
-    AS 'MODULE_PATHNAME', 'idgen_uuid_v1' LANGUAGE c VOLATILE STRICT PARALLEL SAFE;
+    AS 'MODULE_PATHNAME', 'idgen_uuid_v1' LANGUAGE c VOLATILE STRICT PARALLEL SAFE
+    SUPPORT idgen_internal.draw_support;
 COMMENT ON FUNCTION uuid_v1() IS 'new version 1 UUID, with a random node';
 
 CREATE OR REPLACE FUNCTION uuid_v4() RETURNS uuid
-    AS 'MODULE_PATHNAME', 'idgen_uuid_v4' LANGUAGE c VOLATILE STRICT PARALLEL SAFE;
+    AS 'MODULE_PATHNAME', 'idgen_uuid_v4' LANGUAGE c VOLATILE STRICT PARALLEL SAFE
+    SUPPORT idgen_internal.draw_support;
 COMMENT ON FUNCTION uuid_v4() IS 'new version 4 (random) UUID';
 
 CREATE OR REPLACE FUNCTION uuid_v6() RETURNS uuid
-    AS 'MODULE_PATHNAME', 'idgen_uuid_v6' LANGUAGE c VOLATILE STRICT PARALLEL SAFE;
+    AS 'MODULE_PATHNAME', 'idgen_uuid_v6' LANGUAGE c VOLATILE STRICT PARALLEL SAFE
+    SUPPORT idgen_internal.draw_support;
 COMMENT ON FUNCTION uuid_v6() IS 'new version 6 UUID, above all earlier ones';
 
 CREATE OR REPLACE FUNCTION uuid_v7() RETURNS uuid
-    AS 'MODULE_PATHNAME', 'idgen_uuid_v7' LANGUAGE c VOLATILE STRICT PARALLEL SAFE;
+    AS 'MODULE_PATHNAME', 'idgen_uuid_v7' LANGUAGE c VOLATILE STRICT PARALLEL SAFE
+    SUPPORT idgen_internal.draw_support;
 COMMENT ON FUNCTION uuid_v7() IS 'new version 7 UUID, above all earlier ones';
 
 CREATE OR REPLACE FUNCTION uuid_v7_at(at timestamptz) RETURNS uuid
-    AS 'MODULE_PATHNAME', 'idgen_uuid_v7_at' LANGUAGE c VOLATILE STRICT PARALLEL SAFE;
+    AS 'MODULE_PATHNAME', 'idgen_uuid_v7_at' LANGUAGE c VOLATILE STRICT PARALLEL SAFE
+    SUPPORT idgen_internal.draw_support;
 COMMENT ON FUNCTION uuid_v7_at(at timestamptz) IS 'random version 7 UUID in the given millisecond';
 
 CREATE OR REPLACE FUNCTION uuid_v7_min(at timestamptz) RETURNS uuid

@@ -33,15 +33,18 @@ COMMENT ON TYPE ulid IS '128-bit identifier that sorts by time, written as 26 ch
 -- Making and reading ULIDs
 
 CREATE OR REPLACE FUNCTION ulid() RETURNS ulid
-    AS 'MODULE_PATHNAME', 'idgen_ulid' LANGUAGE c VOLATILE STRICT PARALLEL SAFE;
+    AS 'MODULE_PATHNAME', 'idgen_ulid' LANGUAGE c VOLATILE STRICT PARALLEL SAFE
+    SUPPORT idgen_internal.draw_support;
 COMMENT ON FUNCTION ulid() IS 'new ULID, above all earlier ones';
 
 CREATE OR REPLACE FUNCTION ulid_random() RETURNS ulid
-    AS 'MODULE_PATHNAME', 'idgen_ulid_random' LANGUAGE c VOLATILE STRICT PARALLEL SAFE;
+    AS 'MODULE_PATHNAME', 'idgen_ulid_random' LANGUAGE c VOLATILE STRICT PARALLEL SAFE
+    SUPPORT idgen_internal.draw_support;
 COMMENT ON FUNCTION ulid_random() IS 'new ULID with all 80 bits after the time random';
 
 CREATE OR REPLACE FUNCTION ulid_at(at timestamptz) RETURNS ulid
-    AS 'MODULE_PATHNAME', 'idgen_ulid_at' LANGUAGE c VOLATILE STRICT PARALLEL SAFE;
+    AS 'MODULE_PATHNAME', 'idgen_ulid_at' LANGUAGE c VOLATILE STRICT PARALLEL SAFE
+    SUPPORT idgen_internal.draw_support;
 COMMENT ON FUNCTION ulid_at(at timestamptz) IS 'random ULID in the given millisecond';
 
 CREATE OR REPLACE FUNCTION ulid_min(at timestamptz) RETURNS ulid

@@ -72,11 +72,13 @@ COMMENT ON FUNCTION @extschema@.segment_revoke(text, text) IS
     'take away the right to draw from a segment tag';
 
 CREATE OR REPLACE FUNCTION @extschema@.segment_next(tag text) RETURNS bigint
-    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE
+    SUPPORT idgen_internal.draw_support;
 COMMENT ON FUNCTION @extschema@.segment_next(text) IS 'next ID of a segment tag';
 
 CREATE OR REPLACE FUNCTION @extschema@.segment_nextval(sequence regclass) RETURNS bigint
-    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE
+    SUPPORT idgen_internal.draw_support;
 COMMENT ON FUNCTION @extschema@.segment_nextval(regclass) IS
     'nextval, but never the same value again after a crash or a failover';
 

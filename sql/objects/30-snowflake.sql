@@ -84,7 +84,8 @@ COMMENT ON FUNCTION @extschema@.snowflake_revoke(text, text) IS
     'take away the right to draw from a Snowflake generator';
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_nextval(generator text = 'default') RETURNS bigint
-    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE
+    SUPPORT idgen_internal.draw_support;
 COMMENT ON FUNCTION @extschema@.snowflake_nextval(text) IS 'next ID of a Snowflake generator';
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_currval(generator text = 'default') RETURNS bigint

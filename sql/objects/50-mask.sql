@@ -98,7 +98,8 @@ COMMENT ON FUNCTION @extschema@.short_code_try_decode(text, text, text) IS
 
 CREATE OR REPLACE FUNCTION @extschema@.short_code(
     tag text, key text, length bigint DEFAULT 7, alphabet text DEFAULT NULL) RETURNS text
-    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE CALLED ON NULL INPUT PARALLEL UNSAFE COST 10;
+    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE CALLED ON NULL INPUT PARALLEL UNSAFE COST 10
+    SUPPORT idgen_internal.draw_support;
 COMMENT ON FUNCTION @extschema@.short_code(text, text, bigint, text) IS
     'the short code of the next ID of a segment tag';
 

@@ -1,4 +1,4 @@
-"""Bulk loads of a table with a primary key, each default beside the matching built-in one."""
+"""Bulk loads of a table, each default beside the matching built-in one."""
 
 from functools import partial
 
@@ -6,9 +6,15 @@ from . import NEXTVAL, NOISE, Bench, alternate
 
 ROWS = 100_000
 ROUNDS = 21
+COPY_ROWS = 300_000
+COPY_ROUNDS = 11
+COPY_AIMS = {
+    ("no index", "segment_next"): {"time": 0.55, "WAL": 0.9},
+    ("narrow", "segment_next"): {"time": 0.85, "WAL": 1.0},
+}
 
 
-def create_tables(b: Bench, columns: str = "n int") -> dict[str, str]:
+def create_tables(b: Bench, columns: str = "n int", key: str = "PRIMARY KEY") -> dict[str, str]:
     """A table for each default, named after it. Returns each of ours with its rival."""
     uuid = "uuidv7" if b.major >= 18 else "gen_random_uuid"
     b.db.execute("SELECT segment_create('tag')")
@@ -20,7 +26,7 @@ def create_tables(b: Bench, columns: str = "n int") -> dict[str, str]:
         (uuid, "uuid", f"{uuid}()"),
         ("ulid", "ulid", "ulid()"),
     ):
-        b.db.execute(f"CREATE TABLE t_{table} (id {kind} PRIMARY KEY DEFAULT {default}, {columns})")
+        b.db.execute(f"CREATE TABLE t_{table} (id {kind} {key} DEFAULT {default}, {columns})")
     return {
         "segment_next": "nextval",
         "snowflake_nextval": "nextval",
@@ -33,15 +39,15 @@ def names_in(rivals: dict[str, str]) -> list[str]:
     return list(dict.fromkeys(name for pair in rivals.items() for name in pair))
 
 
-def _load(b: Bench, name: str, statement: str) -> dict[str, float]:
+def _load(b: Bench, name: str, statement: str, rows: int = ROWS) -> dict[str, float]:
     """Per row: nanoseconds, bytes of WAL and bytes of index."""
     b.db.execute(f"TRUNCATE t_{name}")
     b.db.execute("CHECKPOINT")
     start = b.db.value("SELECT pg_current_wal_insert_lsn()::text")
-    time = b.statement(statement.format(f"t_{name}"), ROWS)()
+    time = b.statement(statement.format(f"t_{name}"), rows)()
     wal = b.db.value("SELECT pg_current_wal_insert_lsn() - %s::pg_lsn", start)
     index = b.db.value(f"SELECT pg_indexes_size('t_{name}')")
-    return {"time": time, "WAL": float(wal) / ROWS, "index size": index / ROWS}
+    return {"time": time, "WAL": float(wal) / rows, "index size": index / rows}
 
 
 def bench_bulk(b: Bench) -> None:
@@ -54,21 +60,23 @@ def bench_bulk(b: Bench) -> None:
             b.ratio(f"INSERT, {what}: {' / '.join(pair)}", ours, theirs, unit, cost=limit)
 
 
-def _copy(b: Bench, table: str, columns: str, values: str) -> None:
-    rivals = create_tables(b, columns)
-    rows, ids = b.server.directory / "rows", b.server.directory / "ids"
-    b.db.execute(f"COPY (SELECT {values} FROM generate_series(1, {ROWS}) n) TO '{rows}'")
+def _copy(b: Bench, table: str, columns: str, values: str, key: str = "PRIMARY KEY") -> None:
+    rivals = create_tables(b, columns, key)
+    rows = b.server.directory / "rows"
+    b.db.execute(f"COPY (SELECT {values} FROM generate_series(1, {COPY_ROWS}) n) TO '{rows}'")
     given = ", ".join(column.split()[0] for column in columns.split(","))
     copy = f"COPY {{}} ({given}) FROM '{rows}'"
-    loads = {name: partial(_load, b, name, copy) for name in names_in(rivals)}
-    recipe = f"""COPY (SELECT segment_batch('tag', {ROWS})) TO '{ids}';
-                 COPY {{}} FROM PROGRAM 'paste {ids} {rows}'"""
-    loads["IDs drawn first"] = partial(_load, b, "segment_next", recipe)
-    runs = alternate(loads, ROUNDS)
+    loads = {name: partial(_load, b, name, copy, COPY_ROWS) for name in names_in(rivals)}
+    runs = alternate(loads, COPY_ROUNDS)
     for what, unit in (("time", "ns"), ("WAL", "B")):
-        for pair in (rivals | {"IDs drawn first": "nextval"}).items():
+        for pair in rivals.items():
             ours, theirs = ([run[what] for run in runs[name]] for name in pair)
-            b.ratio(f"COPY, {table}, {what}: {' / '.join(pair)}", ours, theirs, unit, cost=NOISE)
+            aim = COPY_AIMS.get((table, pair[0]), {}).get(what, NOISE)
+            b.ratio(f"COPY, {table}, {what}: {' / '.join(pair)}", ours, theirs, unit, cost=aim)
+
+
+def bench_copy_no_index(b: Bench) -> None:
+    _copy(b, "no index", "n int", "n", key="")
 
 
 def bench_copy_narrow(b: Bench) -> None:

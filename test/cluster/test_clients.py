@@ -160,27 +160,3 @@ def test_clients_that_share_server_connections(pgbouncer):
         client.close()
     assert len(backends) == 2
     assert all(list(column) == sorted(set(column)) for column in zip(*rows))
-
-
-def test_the_recipe_for_large_loads_keeps_the_batches_of_copy(new_server):
-    server = new_server({"autovacuum": "off"})
-    server.execute(
-        """SELECT segment_create('events');
-           CREATE TABLE events (id bigint DEFAULT segment_next('events'), kind text);
-           CREATE TABLE serials (id bigserial, kind text)"""
-    )
-    kinds = [f"kind {number}" for number in range(20_000)]
-    file = server.directory / "events.tsv"
-    file.write_text("\n".join(kinds))  # as editors save it, with no end to the last line
-
-    def wal_of(load):
-        start = server.value("SELECT pg_current_wal_insert_lsn()::text")
-        load()
-        return float(server.value("SELECT pg_current_wal_insert_lsn() - %s::pg_lsn", start))
-
-    recipe = wal_of(lambda: manual.run_blocks(server, [manual.named_block("large-load")]))
-    assert server.rows("SELECT * FROM events ORDER BY id") == list(enumerate(kinds, start=1))
-    serial = wal_of(lambda: server.execute(f"COPY serials (kind) FROM '{file}'"))
-    default = wal_of(lambda: server.execute(f"COPY events (kind) FROM '{file}'"))
-    assert recipe <= serial < default / 1.5
-    assert server.value("SELECT count(DISTINCT id) FROM events") == 2 * len(kinds)

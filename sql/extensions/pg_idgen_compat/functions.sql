@@ -7,11 +7,13 @@ FROM pg_catalog.pg_extension WHERE extname OPERATOR(pg_catalog.=) 'pg_idgen';
 -- pgx_ulid
 
 CREATE OR REPLACE FUNCTION @extschema@.gen_ulid() RETURNS ulid
-    AS 'MODULE_PATHNAME', 'idgen_ulid_random' LANGUAGE c VOLATILE STRICT PARALLEL SAFE;
+    AS 'MODULE_PATHNAME', 'idgen_ulid_random' LANGUAGE c VOLATILE STRICT PARALLEL SAFE
+    SUPPORT idgen_internal.draw_support;
 COMMENT ON FUNCTION @extschema@.gen_ulid() IS 'as ulid_random';
 
 CREATE OR REPLACE FUNCTION @extschema@.gen_monotonic_ulid() RETURNS ulid
-    AS 'MODULE_PATHNAME', 'idgen_ulid' LANGUAGE c VOLATILE STRICT PARALLEL SAFE;
+    AS 'MODULE_PATHNAME', 'idgen_ulid' LANGUAGE c VOLATILE STRICT PARALLEL SAFE
+    SUPPORT idgen_internal.draw_support;
 COMMENT ON FUNCTION @extschema@.gen_monotonic_ulid() IS 'as ulid';
 
 CREATE OR REPLACE FUNCTION @extschema@.ulid_from_uuid(input uuid) RETURNS ulid
@@ -60,7 +62,8 @@ CREATE CAST (timestamptz AS ulid)
 -- pg_uuidv7
 
 CREATE OR REPLACE FUNCTION @extschema@.uuid_generate_v7() RETURNS uuid
-    AS 'MODULE_PATHNAME', 'idgen_uuid_v7' LANGUAGE c VOLATILE STRICT PARALLEL SAFE;
+    AS 'MODULE_PATHNAME', 'idgen_uuid_v7' LANGUAGE c VOLATILE STRICT PARALLEL SAFE
+    SUPPORT idgen_internal.draw_support;
 COMMENT ON FUNCTION @extschema@.uuid_generate_v7() IS 'as uuid_v7';
 
 CREATE OR REPLACE FUNCTION @extschema@.uuid_v7_to_timestamptz(uuid) RETURNS timestamptz

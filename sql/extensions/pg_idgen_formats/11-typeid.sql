@@ -1,11 +1,13 @@
 -- Making TypeIDs
 
 CREATE OR REPLACE FUNCTION typeid_new(prefix text) RETURNS typeid
-    AS 'MODULE_PATHNAME', 'idgen_typeid_new' LANGUAGE c VOLATILE STRICT PARALLEL SAFE;
+    AS 'MODULE_PATHNAME', 'idgen_typeid_new' LANGUAGE c VOLATILE STRICT PARALLEL SAFE
+    SUPPORT idgen_internal.draw_support;
 COMMENT ON FUNCTION typeid_new(text) IS 'new TypeID, whose UUID is above all earlier ones';
 
 CREATE OR REPLACE FUNCTION typeid_generate(prefix text) RETURNS text
-    AS 'MODULE_PATHNAME', 'idgen_typeid_generate' LANGUAGE c VOLATILE STRICT PARALLEL SAFE;
+    AS 'MODULE_PATHNAME', 'idgen_typeid_generate' LANGUAGE c VOLATILE STRICT PARALLEL SAFE
+    SUPPORT idgen_internal.draw_support;
 COMMENT ON FUNCTION typeid_generate(text) IS 'typeid_new, as text';
 
 CREATE OR REPLACE FUNCTION typeid_encode(prefix text, uuid uuid) RETURNS text

@@ -2,13 +2,15 @@
 
 CREATE OR REPLACE FUNCTION @extschema@.nanoid(size bigint DEFAULT 21, alphabet text DEFAULT NULL)
     RETURNS text
-    AS 'MODULE_PATHNAME', 'idgen_nanoid' LANGUAGE c VOLATILE CALLED ON NULL INPUT PARALLEL SAFE;
+    AS 'MODULE_PATHNAME', 'idgen_nanoid' LANGUAGE c VOLATILE CALLED ON NULL INPUT PARALLEL SAFE
+    SUPPORT idgen_internal.draw_support;
 COMMENT ON FUNCTION @extschema@.nanoid(bigint, text) IS 'random text of that many characters';
 
 -- KSUID
 
 CREATE OR REPLACE FUNCTION @extschema@.ksuid() RETURNS text
-    AS 'MODULE_PATHNAME', 'idgen_ksuid' LANGUAGE c VOLATILE STRICT PARALLEL SAFE;
+    AS 'MODULE_PATHNAME', 'idgen_ksuid' LANGUAGE c VOLATILE STRICT PARALLEL SAFE
+    SUPPORT idgen_internal.draw_support;
 COMMENT ON FUNCTION @extschema@.ksuid() IS 'new KSUID';
 
 CREATE OR REPLACE FUNCTION @extschema@.ksuid_timestamp(id text) RETURNS timestamptz
@@ -28,7 +30,8 @@ COMMENT ON FUNCTION @extschema@.ksuid_max(timestamptz) IS
 -- ObjectId
 
 CREATE OR REPLACE FUNCTION @extschema@.object_id() RETURNS text
-    AS 'MODULE_PATHNAME', 'idgen_object_id' LANGUAGE c VOLATILE STRICT PARALLEL SAFE;
+    AS 'MODULE_PATHNAME', 'idgen_object_id' LANGUAGE c VOLATILE STRICT PARALLEL SAFE
+    SUPPORT idgen_internal.draw_support;
 COMMENT ON FUNCTION @extschema@.object_id() IS 'new MongoDB ObjectId';
 
 CREATE OR REPLACE FUNCTION @extschema@.object_id_timestamp(id text) RETURNS timestamptz
