@@ -117,7 +117,7 @@ IDGEN_FUNCTION(idgen_draw_support) {
     if (!IsA(request, SupportRequestSimplify) || request->root != nullptr) {
         PG_RETURN_POINTER(nullptr);
     }
-    // Citus passes none for parts of queries either, and then sends them to its workers as text.
+    // Citus passes none for parts of queries either, and refuses some that then have a marker.
     // Its shards have batches anyway, since they get rows with their defaults filled in.
     if (citus::local_group()) {
         PG_RETURN_POINTER(nullptr);
