@@ -101,7 +101,9 @@ ALTER TABLE notes_1 ADD FOREIGN KEY (event, day) REFERENCES events;
 SELECT idgen.convert_column('events_1', 'id', 'snowflake');
 SELECT snowflake_create('events', layout => 'js');
 BEGIN;
-SELECT idgen.convert_column('events', 'id', 'snowflake', 'events', dry_run => true) \gexec
+-- From 18 on, NOT NULL constraints are made again too.
+SELECT s FROM idgen.convert_column('events', 'id', 'snowflake', 'events', dry_run => true) s
+WHERE s !~ '_not_null' \gexec
 COMMIT;
 WITH e AS (INSERT INTO events_1 (day) VALUES (1) RETURNING id)
 INSERT INTO notes SELECT 1, id FROM e RETURNING event BETWEEN 2 ^ 32 AND 2 ^ 53;
@@ -167,17 +169,13 @@ EXCEPTION WHEN OTHERS THEN
 END
 $$;
 SELECT refusal(setup) FROM unnest(ARRAY[
-    'CREATE VIEW v AS TABLE t',
+    'CREATE MATERIALIZED VIEW v AS TABLE t',
     'CREATE POLICY p ON t USING (id > 0)',
     'ALTER TABLE t ADD twice int GENERATED ALWAYS AS (id * 2) STORED',
     'CREATE TABLE u (t_id smallint REFERENCES t) PARTITION BY HASH (t_id)',
     'CREATE TABLE u (whole t[])',
     'CREATE DOMAIN ref AS smallint; CREATE TABLE u (t_id ref REFERENCES t)',
     'CREATE TABLE u (id smallint); CREATE TABLE child () INHERITS (t, u)',
-    'DROP TABLE t;
-     CREATE TABLE t (id smallserial, k int, PRIMARY KEY (id, k)) PARTITION BY LIST (k);
-     CREATE TABLE part PARTITION OF t DEFAULT;
-     CREATE TABLE u (id smallint, k int, CONSTRAINT fk FOREIGN KEY (id, k) REFERENCES part)',
     'CREATE TABLE child (id smallint GENERATED ALWAYS AS IDENTITY); ALTER TABLE child INHERIT t',
     'DROP TABLE t; CREATE TABLE t (id bigint GENERATED ALWAYS AS IDENTITY);
      CREATE VIEW v AS SELECT nextval(''t_id_seq'')',
@@ -186,9 +184,11 @@ SELECT refusal(setup) FROM unnest(ARRAY[
     'ALTER TABLE t ALTER id TYPE text',
     'SELECT segment_create(''t.id'')']) setup;
 CREATE TABLE t (id serial PRIMARY KEY, big bigserial);
-CREATE VIEW v AS SELECT id FROM t;
+CREATE MATERIALIZED VIEW v AS SELECT id FROM t;
+CREATE POLICY p ON t USING (id > 0);
 SELECT idgen.convert_column('t', 'id', 'snowflake');
-DROP VIEW v;
+DROP MATERIALIZED VIEW v;
+DROP POLICY p ON t;
 INSERT INTO t (big) VALUES (9000000000000000000);
 SELECT idgen.convert_column('t', 'big', 'snowflake');
 RESET ROLE;

@@ -53,7 +53,7 @@ INSERT INTO d VALUES (DEFAULT), (1) RETURNING id;
 -- from Snowflake, with partitions; the old sequence is widened
 CREATE TABLE e (id serial, k int DEFAULT 0) PARTITION BY LIST (k);
 CREATE TABLE e0 PARTITION OF e DEFAULT;
-SELECT count(*) FROM idgen.convert_column('e', 'id', 'snowflake');
+SELECT count(*) > 0 FROM idgen.convert_column('e', 'id', 'snowflake');
 SELECT snowflake_nextval() AS unstored \gset
 SELECT count(*) FROM idgen.convert_column('e', 'id', 'serial');
 INSERT INTO e0 DEFAULT VALUES RETURNING id > :unstored;

@@ -20,6 +20,18 @@ SELECT idgen.eject();
 ROLLBACK;
 SELECT idgen_internal.hand_over('segment', 'orders');
 
+-- A generated column moves only with consent.
+CREATE TABLE events (
+    id ulid, at timestamptz GENERATED ALWAYS AS (ulid_timestamp(id)) STORED, note text);
+INSERT INTO events VALUES ('01ARZ3NDEKTSV4RRFFQ69G5FAV', DEFAULT, 'first');
+SELECT idgen.eject(dry_run => true);
+SELECT idgen.eject(false, NULL);
+BEGIN;
+SELECT count(*) > 0 AS ran FROM idgen.eject(dry_run => false, allow_reorder => true);
+TABLE events;
+ROLLBACK;
+DROP TABLE events;
+
 SELECT s FROM idgen.eject(dry_run => true) s WHERE s ~ '^(ALTER TABLE|SELECT)';
 SELECT count(*) > 0 AS ran FROM idgen.eject();
 SELECT idgen.eject();

@@ -3,49 +3,6 @@
 -- Widening a column and those that refer to it, for convert_column
 --
 
--- What would make ALTER TABLE ... TYPE fail, so that a dry run is refused as well.
-CREATE OR REPLACE FUNCTION idgen_internal.widening_obstacle(target pg_attribute) RETURNS text
-    LANGUAGE sql STABLE PARALLEL SAFE
-BEGIN ATOMIC
-    SELECT min(obstacle COLLATE "C") FROM (
-        SELECT CASE WHEN (target).atttypid NOT IN ('int2'::regtype, 'int4'::regtype)
-                    THEN format('Its type is %s.', (target).atttypid::regtype)
-                    WHEN (target).attinhcount > 1 THEN 'It is inherited from several tables.'
-                    WHEN reloftype <> 0 THEN 'It is in a typed table.' END
-        FROM pg_catalog.pg_class WHERE oid = (target).attrelid
-        UNION ALL
-        SELECT 'It is in the partition key.' FROM pg_catalog.pg_depend
-        WHERE classid = 'pg_class'::regclass AND deptype = 'i'
-          AND (objid, objsubid) = ((target).attrelid, (target).attnum)
-          AND (refobjid, refobjsubid) = ((target).attrelid, 0)
-        UNION ALL
-        -- The server would rebuild the parent's index without dropping this key first.
-        SELECT format('Foreign key %I of %s refers to this partition alone.',
-                      conname, conrelid::regclass)
-        FROM pg_catalog.pg_constraint JOIN pg_catalog.pg_inherits ON inhrelid = conindid
-        WHERE contype = 'f' AND conparentid = 0 AND confrelid = (target).attrelid
-          AND (target).attnum = ANY (confkey)
-        UNION ALL
-        SELECT format('It is used by %s.', pg_describe_object(classid, objid, objsubid))
-        FROM pg_catalog.pg_depend
-        WHERE refclassid = 'pg_class'::regclass
-          AND (refobjid, refobjsubid) = ((target).attrelid, (target).attnum)
-          AND (classid IN ('pg_rewrite'::regclass, 'pg_trigger'::regclass, 'pg_policy'::regclass,
-                           'pg_proc'::regclass, 'pg_publication_rel'::regclass)
-               -- A generated column depends on it directly in 14, and by its expression from 15 on.
-               OR classid = 'pg_class'::regclass AND objsubid > 0
-               OR classid = 'pg_attrdef'::regclass AND deptype = 'n')
-        UNION ALL
-        SELECT format('Its table''s row type is used by %s.',
-                      pg_describe_object(d.classid, d.objid, d.objsubid))
-        FROM pg_catalog.pg_type t
-        JOIN pg_catalog.pg_depend d
-            ON d.refclassid = 'pg_type'::regclass AND d.refobjid IN (t.oid, t.typarray)
-        JOIN pg_catalog.pg_class c ON d.classid = 'pg_class'::regclass AND c.oid = d.objid
-        WHERE t.typrelid = (target).attrelid AND c.relkind IN ('r', 'p', 'm')) found(obstacle);
-END;
-COMMENT ON FUNCTION idgen_internal.widening_obstacle IS 'why a column cannot become bigint';
-
 -- Those whose types end below `needed`.
 -- Its body is a string. A parsed one would name every column of pg_attribute, which changes from
 -- one major version to the next, and pg_upgrade would fail on it.
@@ -58,27 +15,87 @@ CREATE OR REPLACE FUNCTION idgen_internal.narrow_columns(target pg_attribute, ne
 $$;
 COMMENT ON FUNCTION idgen_internal.narrow_columns IS 'the columns that a conversion has to widen';
 
+CREATE OR REPLACE FUNCTION idgen_internal.narrow_roots(target pg_attribute, needed numeric)
+    RETURNS jsonb LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT coalesce(jsonb_agg(jsonb_build_object(
+        'classid', 'pg_class'::regclass::oid, 'objid', attrelid, 'objsubid', attnum)), '[]')
+    FROM idgen_internal.narrow_columns(target, needed)
+$$;
+COMMENT ON FUNCTION idgen_internal.narrow_roots IS 'the addresses of the columns to widen';
+
+CREATE OR REPLACE FUNCTION idgen_internal.widening_obstacles(roots jsonb) RETURNS SETOF text
+    LANGUAGE sql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT line
+    FROM idgen_internal.dependents(roots) d
+    LEFT JOIN pg_attribute ON (attrelid, attnum) = (relation, objsubid),
+    coalesce(obstacle, pg_describe_object(classid, objid, objsubid) || CASE
+        WHEN kind = 'generated' THEN ' is generated from a column that changes'
+        WHEN atttypid NOT IN ('int2'::regtype, 'int4'::regtype)
+            THEN format(' has type %s', atttypid::regtype) END) line
+    WHERE line IS NOT NULL
+$$;
+COMMENT ON FUNCTION idgen_internal.widening_obstacles IS 'why some columns cannot become bigint';
+
+CREATE OR REPLACE FUNCTION idgen_internal.refuse_widening(target pg_attribute, obstacles text[])
+    RETURNS void
+    LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF obstacles <> '{}' THEN
+        RAISE feature_not_supported USING
+            MESSAGE = format('cannot widen column %s.%I to bigint', target.attrelid::regclass,
+                             target.attname),
+            DETAIL = (SELECT string_agg(DISTINCT o COLLATE "C", E'\n' ORDER BY o COLLATE "C")
+                      FROM unnest(obstacles) o),
+            HINT = 'Drop or change these first.';
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION idgen_internal.refuse_widening IS 'raise one error for all obstacles, if any';
+
+CREATE OR REPLACE FUNCTION idgen_internal.widening_mark(roots jsonb) RETURNS bigint[]
+    LANGUAGE sql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT ARRAY[jsonb_hash_extended(idgen_internal.catalog_facts(ARRAY(
+        SELECT relation::regclass::text FROM idgen_internal.dependents(roots))), 0)]
+$$;
+COMMENT ON FUNCTION idgen_internal.widening_mark IS
+    'a number that changes with what depends on some columns';
+
 CREATE OR REPLACE FUNCTION idgen_internal.plan_widening(
     target pg_attribute, needed numeric, warn boolean)
     RETURNS SETOF text
-    LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
+    roots jsonb := idgen_internal.narrow_roots(target, needed);
     narrow record;
 BEGIN
+    IF roots = '[]' THEN
+        RETURN;
+    END IF;
     FOR narrow IN
-        SELECT a.attrelid::regclass AS relation, a.attname,
-               idgen_internal.widening_obstacle(a) AS obstacle
-        FROM idgen_internal.narrow_columns(target, needed) a ORDER BY a.attrelid, a.attnum
+        SELECT attrelid::regclass AS relation, attname
+        FROM idgen_internal.narrow_columns(target, needed)
+        WHERE NOT idgen_internal.owns(attrelid::regclass) ORDER BY attrelid, attnum
     LOOP
-        IF NOT idgen_internal.owns(narrow.relation) THEN
-            RAISE insufficient_privilege USING
-                MESSAGE = format('must be owner of table %s', narrow.relation),
-                DETAIL = format('Its column %I has to be widened.', narrow.attname);
-        ELSIF narrow.obstacle IS NOT NULL THEN
-            RAISE feature_not_supported USING DETAIL = narrow.obstacle, MESSAGE =
-                format('cannot widen column %s.%I to bigint', narrow.relation, narrow.attname);
-        END IF;
+        RAISE insufficient_privilege USING
+            MESSAGE = format('must be owner of table %s', narrow.relation),
+            DETAIL = format('Its column %I has to be widened.', narrow.attname);
     END LOOP;
+    IF NOT warn THEN
+        PERFORM idgen_internal.lock_relations(ARRAY(
+            SELECT relation FROM idgen_internal.dependents(roots) WHERE kind <> 'sequence'));
+    END IF;
+    PERFORM idgen_internal.refuse_widening(
+        target, ARRAY(SELECT idgen_internal.widening_obstacles(roots)));
+    -- An old snapshot would restore grants and comments as they once were.
+    IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable')
+       AND idgen_internal.widening_mark(roots) <> idgen_internal.query_as_owner(
+           target.attrelid::regclass, format('SELECT idgen_internal.widening_mark(%L)', roots),
+           true) THEN
+        RAISE serialization_failure USING
+            MESSAGE = format('what depends on column %s.%I has changed during this transaction',
+                             target.attrelid::regclass, target.attname),
+            HINT = 'Run the conversion again in a new transaction.';
+    END IF;
 
     FOR narrow IN
         SELECT DISTINCT c.oid::regclass AS relation
@@ -89,12 +106,20 @@ BEGIN
             USING DETAIL = 'Nobody can read or write it until the transaction ends.';
     END LOOP;
 
-    -- One statement for each table, so that it is rewritten once. It reaches the children too.
     RETURN QUERY
-    SELECT format('ALTER TABLE %s %s', a.attrelid::regclass, string_agg(
-                      format('ALTER COLUMN %I TYPE bigint', a.attname), ', ' ORDER BY a.attnum))
-    FROM idgen_internal.narrow_columns(target, needed) a WHERE a.attinhcount = 0
-    GROUP BY a.attrelid ORDER BY a.attrelid <> target.attrelid, a.attrelid;
+    SELECT statement FROM (
+        -- A table's default survives the change of type.
+        SELECT place, 0::oid, statement
+        FROM idgen_internal.plan_dependents(roots) JOIN pg_class c ON c.oid = relation
+        WHERE kind <> 'default' OR relkind = 'v'
+        UNION ALL
+        -- One statement for each table, so that it is rewritten once. It reaches the children too.
+        SELECT 0, nullif(a.attrelid, target.attrelid),
+               format('ALTER TABLE %s %s', a.attrelid::regclass, string_agg(
+                   format('ALTER COLUMN %I TYPE bigint', a.attname), ', ' ORDER BY a.attnum))
+        FROM idgen_internal.narrow_columns(target, needed) a WHERE a.attinhcount = 0
+        GROUP BY a.attrelid) steps (place, relation, statement)
+    ORDER BY place, relation NULLS FIRST;
 END
 $$;
 COMMENT ON FUNCTION idgen_internal.plan_widening IS 'statements that widen a column';

@@ -35,8 +35,8 @@ COMMENT ON FUNCTION idgen_internal.convertible_column IS 'a column that convert_
 CREATE OR REPLACE FUNCTION idgen.convert_column(
     table_name regclass, column_name text, kind text, generator text = NULL,
     dry_run boolean = false) RETURNS SETOF text
-    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE
-    SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on AS $$
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp
+    SET standard_conforming_strings = on SET default_tablespace = '' AS $$
 DECLARE
     -- Until the commit, nobody may store a value above the highest that the plan has seen.
     locking text := format('LOCK TABLE %s IN ACCESS EXCLUSIVE MODE', table_name);

@@ -6,6 +6,33 @@
 -- transactional, and a failure at any point leaves the database as it was.
 --
 
+-- Before the work, only what is lost counts. After it, nothing may be left.
+CREATE OR REPLACE FUNCTION idgen_internal.extension_users()
+    RETURNS TABLE (fate text, description text)
+    LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    WITH members AS MATERIALIZED (SELECT * FROM idgen_internal.eject_members())
+    SELECT DISTINCT m.fate, format('%s uses %s', pg_describe_object(d.classid, d.objid, d.objsubid),
+                                   pg_describe_object(m.classid, m.objid, 0))
+    FROM members m JOIN pg_depend d ON (d.refclassid, d.refobjid) = (m.classid, m.objid)
+    WHERE (d.classid, d.objid) NOT IN (SELECT classid, objid FROM members)
+$$;
+COMMENT ON FUNCTION idgen_internal.extension_users IS 'what depends on an object of the extension';
+
+CREATE OR REPLACE FUNCTION idgen_internal.require_no_users() RETURNS void
+    LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    listed text := (SELECT string_agg(description, E'\n' ORDER BY description COLLATE "C")
+                    FROM idgen_internal.extension_users());
+BEGIN
+    IF listed IS NOT NULL THEN
+        RAISE feature_not_supported USING
+            MESSAGE = 'cannot eject pg_idgen, since some things would still depend on it',
+            DETAIL = listed, HINT = 'Nothing was changed. Drop or change these first.';
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION idgen_internal.require_no_users IS 'the last step of eject';
+
 CREATE OR REPLACE FUNCTION idgen_internal.eject_obstacles() RETURNS SETOF text
     LANGUAGE sql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     WITH members AS MATERIALIZED (SELECT * FROM idgen_internal.eject_members()),
@@ -23,17 +50,28 @@ CREATE OR REPLACE FUNCTION idgen_internal.eject_obstacles() RETURNS SETOF text
         WHERE m.fate = 'ulid' AND d.deptype = 'n'),
     lost_names AS (
         SELECT '\m(' || string_agg(DISTINCT proname::text, '|') || ')\s*\(|\midgen\.(?!node_id\M'
-               '[''"])\w|::\s*(\w+\.)?ulid\M' AS pattern
+               '[''"])\w|'
+               -- The type, in a cast, before a literal, or in the declaration of a variable.
+               '::\s*(\w+\.)?"?ulid\M|\mas\s+(\w+\.)?"?ulid"?[][\s]*\)|'
+               '(?<![\w''])ulid\s+''\w{26}''|'
+               '(\mdeclare\s|;)\s*(?!select|return|perform|update)\w+\s+(constant\s+)?'
+               '(\w+\.)?"?ulid\M(?!\s*[(.])' AS pattern
         FROM members JOIN pg_proc p ON (p.tableoid, p.oid) = (classid, objid)
         WHERE fate = 'lost'
           AND pronamespace NOT IN ('idgen'::regnamespace, 'idgen_internal'::regnamespace))
-    SELECT format('%s uses %s', pg_describe_object(d.classid, d.objid, d.objsubid),
-                  pg_describe_object(m.classid, m.objid, 0))
-    FROM members m JOIN pg_depend d ON (d.refclassid, d.refobjid) = (m.classid, m.objid)
-    WHERE m.fate = 'lost' AND (d.classid, d.objid) NOT IN (SELECT classid, objid FROM members)
+    SELECT description FROM idgen_internal.extension_users() WHERE fate = 'lost'
     UNION
-    SELECT format('%s depends on type ulid', pg_describe_object(classid, objid, objsubid))
-    FROM idgen_internal.ulid_users() WHERE action IS NULL
+    SELECT obstacle FROM idgen_internal.ulid_users() WHERE obstacle IS NOT NULL
+    UNION
+    SELECT idgen_internal.reorder_obstacles(idgen_internal.ulid_roots(), ARRAY(
+        SELECT relation FROM idgen_internal.columns_that_move()))
+    UNION
+    -- There the type is printed as a bare word, which with_uuid cannot tell from a column's name.
+    SELECT format('%s names ulid in a column definition list or a RETURNING clause', name)
+    FROM uses
+    WHERE refclassid = 'pg_type'::regclass AND tree ~ format(
+        '(:funccoltypes|:colnames [(][^{}]*[)] :coltypes) [(]o[ 0-9]* %1$s[ )]|:typid %1$s ',
+        refobjid)
     UNION
     -- uuid has no such cast, and no min or max.
     SELECT format('%s uses %s', name, CASE p.prokind WHEN 'a' THEN p.oid::regprocedure::text
@@ -155,7 +193,7 @@ BEGIN
     RETURN QUERY SELECT idgen_internal.plan_nextval_defaults();
     RETURN QUERY SELECT idgen_internal.plan_rereading();
     RETURN NEXT format('SET LOCAL search_path = %s, pg_temp', '@extschema@');
-    RETURN QUERY SELECT statement FROM idgen_internal.plan_ulids() WHERE stage < 0;
+    RETURN QUERY SELECT statement FROM idgen_internal.plan_ulids() WHERE place < 0;
     RETURN QUERY
     SELECT format(CASE WHEN proname ~ '^ulid' THEN 'ALTER FUNCTION %s SET SCHEMA idgen_internal'
                        ELSE 'ALTER EXTENSION pg_idgen DROP FUNCTION %s' END, f)
@@ -171,7 +209,7 @@ BEGIN
         RETURN NEXT 'DROP SCHEMA idgen_standin';
     END IF;
     RETURN NEXT idgen_internal.standin();
-    RETURN QUERY SELECT statement FROM idgen_internal.plan_ulids() WHERE stage > 0;
+    RETURN QUERY SELECT statement FROM idgen_internal.plan_ulids() WHERE place >= 0;
 
     RETURN NEXT 'SET LOCAL search_path = pg_catalog, pg_temp';
     RETURN NEXT format('ALTER SCHEMA idgen_standin OWNER TO %s', heir);
@@ -203,18 +241,23 @@ BEGIN
                 CASE proname WHEN 'ulid_timestamp' THEN 'uuid' ELSE oidvectortypes(proargtypes)
                 END) name
     WHERE prokind = 'f' AND proname ~ '^ulid';
+    RETURN NEXT 'SELECT idgen_internal.require_no_users()';
 END
 $$;
 COMMENT ON FUNCTION idgen_internal.plan_eject IS 'the statements of eject';
 
-CREATE OR REPLACE FUNCTION idgen.eject(dry_run boolean = false) RETURNS SETOF text
-    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE
-    SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on AS $$
+-- Defaults here would make the calls of the form with one argument ambiguous.
+CREATE OR REPLACE FUNCTION idgen.eject(dry_run boolean, allow_reorder boolean) RETURNS SETOF text
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp
+    SET standard_conforming_strings = on SET default_tablespace = '' AS $$
 DECLARE
+    relations text[];
+    facts jsonb;
     listed text;
     statement text;
 BEGIN
-    PERFORM idgen_internal.require_arguments(jsonb_build_object('dry_run', dry_run));
+    PERFORM idgen_internal.require_arguments(
+        jsonb_build_object('dry_run', dry_run, 'allow_reorder', allow_reorder));
     IF NOT (SELECT rolsuper FROM pg_roles WHERE rolname = current_user) THEN
         RAISE insufficient_privilege USING MESSAGE = 'must be superuser to eject pg_idgen';
     ELSIF NOT EXISTS (SELECT FROM idgen_internal.eject_members() WHERE fate = 'kept') THEN
@@ -226,6 +269,8 @@ BEGIN
     END IF;
     IF NOT dry_run THEN
         LOCK TABLE idgen.segments, idgen.snowflakes, idgen.series IN SHARE MODE;
+        PERFORM idgen_internal.lock_relations(ARRAY(
+            SELECT relation FROM idgen_internal.ulid_users()));
     END IF;
     listed := (SELECT string_agg(o, E'\n' ORDER BY o COLLATE "C")
                FROM idgen_internal.eject_obstacles() o);
@@ -234,24 +279,43 @@ BEGIN
             MESSAGE = 'cannot eject pg_idgen, since some things have no equivalent without it',
             DETAIL = listed, HINT = 'Nothing was changed. Drop or change these first.';
     END IF;
-    FOR statement, listed IN
-        SELECT action, string_agg(pg_describe_object(classid, objid, objsubid), E'\n'
-                                  ORDER BY objid, objsubid)
-        FROM idgen_internal.ulid_users() WHERE action IN ('column', 'generated')
-        GROUP BY action ORDER BY action
-    LOOP
-        RAISE WARNING USING DETAIL = listed, MESSAGE = CASE statement
-            WHEN 'column' THEN 'ulid columns become uuid: their bytes stay, but their text changes'
-            ELSE 'generated columns that use ulid are added again, at the end of their tables' END;
-    END LOOP;
+    listed := (SELECT string_agg(name, E'\n' ORDER BY name COLLATE "C")
+               FROM idgen_internal.columns_that_move());
+    IF listed IS NOT NULL AND NOT allow_reorder THEN
+        RAISE feature_not_supported USING
+            MESSAGE = 'generated columns that use ulid would move to the end of their tables',
+            DETAIL = listed,
+            HINT = 'That misplaces the values of an INSERT or COPY without a column list. To '
+                   'accept it, call idgen.eject(dry_run => false, allow_reorder => true).';
+    END IF;
+    SELECT string_agg(pg_describe_object(classid, objid, objsubid), E'\n' ORDER BY objid, objsubid)
+               FILTER (WHERE kind = 'column'),
+           coalesce(array_agg(DISTINCT relation::regclass::text), '{}')
+    INTO listed, relations FROM idgen_internal.ulid_users() WHERE relation IS NOT NULL;
+    IF listed IS NOT NULL THEN
+        RAISE WARNING 'ulid columns become uuid: their bytes stay, but their text changes'
+            USING DETAIL = listed;
+    END IF;
 
+    facts := idgen_internal.catalog_facts(relations);
     FOREACH statement IN ARRAY ARRAY(SELECT idgen_internal.plan_eject()) LOOP
         IF NOT dry_run THEN
             EXECUTE statement;
         END IF;
         RETURN NEXT pg_catalog.textcat(statement, ';');
     END LOOP;
+    IF NOT dry_run THEN
+        PERFORM idgen_internal.require_same_facts(
+            facts, idgen_internal.catalog_facts(relations), allow_reorder);
+    END IF;
 END
 $$;
-COMMENT ON FUNCTION idgen.eject IS
+COMMENT ON FUNCTION idgen.eject(boolean, boolean) IS
+    'eject, with or without consent to moving generated columns';
+
+CREATE OR REPLACE FUNCTION idgen.eject(dry_run boolean = false) RETURNS SETOF text
+    LANGUAGE sql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT idgen.eject(dry_run, false)
+$$;
+COMMENT ON FUNCTION idgen.eject(boolean) IS
     'rewrite the database so that nothing depends on the extension; returns the statements';

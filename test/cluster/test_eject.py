@@ -20,8 +20,8 @@ SHOP = """
         n bigint DEFAULT segment_nextval('plain'), trace uuid DEFAULT uuid_v7(),
         at timestamptz GENERATED ALWAYS AS (snowflake_timestamp(id)) STORED,
         receipt ulid PRIMARY KEY DEFAULT ulid() CHECK (receipt <> '01ARZ3NDEKTSV4RRFFQ69G5FAV'),
-        seen timestamptz NOT NULL GENERATED ALWAYS AS (ulid_timestamp(receipt)) STORED,
-        others ulid[] DEFAULT '{01ARZ3NDEKTSV4RRFFQ69G5FAV}', note text DEFAULT 'a::ulid');
+        others ulid[] DEFAULT '{01ARZ3NDEKTSV4RRFFQ69G5FAV}', note text DEFAULT 'a::ulid',
+        seen timestamptz NOT NULL GENERATED ALWAYS AS (ulid_timestamp(receipt)) STORED);
     CREATE INDEX by_trace ON orders (uuid_timestamp(trace));
     CREATE INDEX by_seen ON orders (seen) WHERE receipt > ulid_min('2021-01-01 UTC');
     CREATE INDEX by_bloom ON orders USING brin (receipt ulid_bloom_ops);
