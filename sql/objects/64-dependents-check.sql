@@ -7,7 +7,7 @@
 --
 
 CREATE OR REPLACE FUNCTION idgen_internal.column_names(relation oid, numbers jsonb) RETURNS text[]
-    LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE sql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT array_agg(attname::text ORDER BY place)
     FROM jsonb_array_elements_text(nullif(numbers, 'null')) WITH ORDINALITY n (number, place)
     LEFT JOIN pg_attribute ON (attrelid, attnum) = (relation, number::int)

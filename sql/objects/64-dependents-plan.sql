@@ -13,12 +13,14 @@ CREATE OR REPLACE FUNCTION idgen_internal.definition_of(kind text, object oid, s
     SET quote_all_identifiers = off SET standard_conforming_strings = on AS $$
 DECLARE
     expression pg_attrdef := (SELECT e FROM pg_attrdef e WHERE oid = object AND kind = 'default');
+    index pg_index := (SELECT i FROM pg_index i WHERE indexrelid = object AND kind = 'predicate');
 BEGIN
     IF schema IS NOT NULL THEN
         PERFORM set_config('search_path', format('pg_catalog, %I, pg_temp', schema), true);
     END IF;
     RETURN CASE kind WHEN 'view' THEN rtrim(pg_get_viewdef(object), ';')
                      WHEN 'index' THEN pg_get_indexdef(object)
+                     WHEN 'predicate' THEN pg_get_expr(index.indpred, index.indrelid)
                      WHEN 'statistics' THEN pg_get_statisticsobjdef(object)
                      WHEN 'default' THEN pg_get_expr(expression.adbin, expression.adrelid)
                      ELSE pg_get_constraintdef(object) END;

@@ -64,11 +64,11 @@ CREATE OR REPLACE FUNCTION idgen_internal.column_obstacle(target pg_attribute, i
             THEN 'is generated, in a table that is foreign, partitioned or inherited'
         ELSE (SELECT 'is in a table whose row type is used by '
                      || min(pg_describe_object(classid, objid, objsubid) COLLATE "C")
-              FROM pg_type t
-              JOIN pg_depend ON refclassid = t.tableoid AND refobjid IN (t.oid, t.typarray)
-              WHERE t.oid = c.reltype AND deptype = 'n'
-                AND (classid = t.tableoid OR classid = c.tableoid AND EXISTS (
-                         SELECT FROM pg_class WHERE oid = objid AND relkind <> 'v'))) END
+              FROM pg_depend
+              WHERE refclassid = 'pg_type'::regclass AND deptype = 'n' AND refobjid IN (
+                        c.reltype, (SELECT typarray FROM pg_type WHERE oid = c.reltype))
+                AND (classid = refclassid OR classid = c.tableoid
+                     AND (SELECT relkind <> 'v' FROM pg_class WHERE oid = objid))) END
     FROM pg_class c WHERE c.oid = target.attrelid
 $$;
 COMMENT ON FUNCTION idgen_internal.column_obstacle IS 'why a column''s type cannot change';

@@ -1,6 +1,6 @@
 
 --
--- Widening a column and those that refer to it, for convert_column
+-- Widening a column and those that refer to it, for convert_column. idgen.widen shares the search.
 --
 
 -- Those whose types end below `needed`.
@@ -60,6 +60,28 @@ $$;
 COMMENT ON FUNCTION idgen_internal.widening_mark IS
     'a number that changes with what depends on some columns';
 
+-- For the conversions that keep a column's type.
+CREATE OR REPLACE FUNCTION idgen_internal.warn_if_nearly_full(
+    target pg_attribute, next_id bigint, sequence_limit bigint) RETURNS void
+    LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    type_limit numeric := (SELECT min(idgen_internal.highest_of_type(atttypid, atttypmod))
+                           FROM idgen_internal.related_columns(target));
+    highest numeric := least(type_limit, sequence_limit);
+BEGIN
+    IF highest > 0 AND next_id >= 0.8 * highest THEN
+        RAISE WARNING 'column %.% is % full, and this conversion does not change that',
+            target.attrelid::regclass, quote_ident(target.attname),
+            floor(100 * next_id::numeric / highest) || '%'
+            USING DETAIL = format('Its IDs end at %s.', highest),
+                  HINT = CASE WHEN highest IN (32767, 2147483647)
+                              THEN 'Make it bigint with idgen.widen().'
+                              ELSE 'Raise that limit.' END;
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION idgen_internal.warn_if_nearly_full IS 'warn of a key that will soon run out';
+
 CREATE OR REPLACE FUNCTION idgen_internal.plan_widening(
     target pg_attribute, needed numeric, warn boolean)
     RETURNS SETOF text
@@ -105,6 +127,15 @@ BEGIN
         RAISE WARNING 'table % would be rewritten', narrow.relation
             USING DETAIL = 'Nobody can read or write it until the transaction ends.';
     END LOOP;
+
+    -- About what is rewritten in a second.
+    IF (SELECT sum(pg_relation_size(attrelid)) > 10 * 1024 * 1024
+        FROM (SELECT DISTINCT attrelid FROM idgen_internal.narrow_columns(target, needed)) t) THEN
+        RAISE WARNING 'widening column %.% rewrites large tables, and stops their users meanwhile',
+            target.attrelid::regclass, quote_ident(target.attname)
+            USING HINT = format('To avoid that, first run the statements of idgen.widen(%L, %L).',
+                                target.attrelid::regclass, target.attname);
+    END IF;
 
     RETURN QUERY
     SELECT statement FROM (

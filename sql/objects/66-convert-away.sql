@@ -64,6 +64,7 @@ BEGIN
     usual := idgen_internal.usual_value(options, state.last_value, state.is_called);
     PERFORM idgen_internal.require_sequence_room(target, options, past, next_id, usual);
     PERFORM idgen_internal.require_place(target, next_id, usual);
+    PERFORM idgen_internal.warn_if_nearly_full(target, next_id, options.seqmax);
 
     IF target.attidentity <> '' THEN
         RETURN QUERY SELECT idgen_internal.plan_sequence_copy(target, sequence, state.last_value,

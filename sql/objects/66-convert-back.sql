@@ -137,6 +137,7 @@ BEGIN
         RAISE WARNING '% also fills %', idgen_internal.describe(filler.kind, filler.name), sharers
             USING DETAIL = 'From now on those columns and this one can get the same values.';
     END IF;
+    PERFORM idgen_internal.warn_if_nearly_full(target, plan.next_id, (plan.options).seqmax);
 
     IF kind = 'serial' THEN
         IF filler.sequence IS NULL THEN

@@ -178,6 +178,25 @@ inline bool owns_relation(Oid relation, Oid role) {
 #endif
 }
 
+// With no trigger, and no constraint but those of indexes. The caller has locked the row.
+inline void update_row_and_indexes(ResultRelInfo* target, EState* executor, ItemPointer row,
+                                   TupleTableSlot* values, Snapshot snapshot) {
+#if PG_VERSION_NUM >= 160000
+    TU_UpdateIndexes indexes = TU_None;
+    simple_table_tuple_update(target->ri_RelationDesc, row, values, snapshot, &indexes);
+    if (indexes != TU_None) {
+        list_free(ExecInsertIndexTuples(target, values, executor, false, false, nullptr, NIL,
+                                        indexes == TU_Summarizing));
+    }
+#else
+    bool needs_entries = false;
+    simple_table_tuple_update(target->ri_RelationDesc, row, values, snapshot, &needs_entries);
+    if (needs_entries) {
+        list_free(ExecInsertIndexTuples(target, values, executor, false, false, nullptr, NIL));
+    }
+#endif
+}
+
 // Has `member` the role's rights, and may it SET ROLE to it?
 inline bool may_act_as(Oid member, Oid role) {
 #if PG_VERSION_NUM >= 160000

@@ -5,6 +5,7 @@ as one that was built with the new type.
 """
 
 import dataclasses
+import difflib
 import random
 import re
 import uuid
@@ -39,17 +40,19 @@ BIGINT = dataclasses.replace(INTEGER, type="bigint")
 
 
 class Schema:
-    """The statements for schema sSEED, whose key is the column id of its table parent."""
+    """The statements for schema sSEED, whose key is the column id of its table parent.
 
-    def __init__(self, seed: int, key: Key, major: int, families: bool = True) -> None:
+    If online, it has nothing that widen refuses."""
+
+    def __init__(self, seed: int, key: Key, major: int, online: bool) -> None:
         self.random, self.key, self.major = random.Random(seed), key, major
         self.statements = [f"CREATE SCHEMA s{seed}", f"SET search_path = s{seed}, public",
                            f"GRANT ALL ON SCHEMA s{seed} TO keeper"]
         self.parent()
         self.referrer("child", "parent_id")
         self.referrer('"Odd \'child\'"', '"ref, ""id"""')
-        if families:
-            self.partitions()
+        self.partitions(online)
+        if not online:
             self.heirs()
         self.views()
         self.add("RESET search_path")
@@ -144,7 +147,7 @@ class Schema:
         self.maybe(f"COMMENT ON CONSTRAINT fk ON {table} IS 'refers'")
         self.extras(table, column)
 
-    def partitions(self) -> None:
+    def partitions(self, online: bool) -> None:
         type = self.key.type
         self.add(f"CREATE TABLE log (ref {type} NOT NULL REFERENCES parent, k int NOT NULL, "
                  f"PRIMARY KEY (k, ref){self.options()}) PARTITION BY LIST (k)",
@@ -166,7 +169,7 @@ class Schema:
         self.extras("log", "ref")
         self.extras("log_d", "ref")
         self.maybe(f"CREATE TABLE notes (k int, ref {type}, FOREIGN KEY (k, ref) REFERENCES "
-                   f"{self.pick('log', 'log_a')})")
+                   f"{'log_a' if online else self.pick('log', 'log_a')})")
         self.maybe("ALTER TABLE log_a RENAME TO log_old")
 
     def heirs(self) -> None:
@@ -196,13 +199,17 @@ class Schema:
         self.maybe("COMMENT ON VIEW inner_ IS 'some'", "COMMENT ON COLUMN inner_.id IS 'key'")
 
 
-def build(server: Server, database: str, key: Key, seeds: range, families: bool = True) -> None:
+def build(server: Server, database: str, key: Key, seeds: range, online: bool = False) -> None:
     major = server.installation.major
     with server.connect(dbname=database) as session:
         for seed in seeds:
-            session.execute(Schema(seed, key, major, families).script())
+            session.execute(Schema(seed, key, major, online).script())
         session.execute("""ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO reader;
                            ALTER DEFAULT PRIVILEGES GRANT ALL ON SEQUENCES TO reader""")
+
+
+def differences(ours: list[str], theirs: list[str]) -> str:
+    return "\n".join(difflib.unified_diff(theirs, ours, lineterm=""))
 
 
 def dump(server: Server, database: str, *arguments: str) -> list[str]:

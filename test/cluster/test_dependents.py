@@ -1,21 +1,16 @@
 """What depends on a column comes through a change of its type exactly, or is refused by name."""
 
 import dataclasses
-import difflib
 
 import psycopg
 import pytest
 
 from harness import raises_sqlstate
-from random_schema import BIGINT, INTEGER, ROLES, ULID, UUID, build, dump
+from random_schema import BIGINT, INTEGER, ROLES, ULID, UUID, build, differences, dump
 from standin_fixtures import quick_server  # noqa: F401
 
 SEEDS = range(8)
 EJECT = "SELECT idgen.eject(); DROP EXTENSION pg_idgen"
-
-
-def differences(ours, theirs):
-    return "\n".join(difflib.unified_diff(theirs, ours, lineterm=""))
 
 
 @pytest.fixture
