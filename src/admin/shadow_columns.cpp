@@ -163,7 +163,7 @@ IDGEN_FUNCTION(idgen_fill_shadows) {
                           table->rd_tableam == GetHeapamTableAmRoutine() &&
                           !RELATION_IS_OTHER_TEMP(table);
     const std::span<ColumnPair> pairs = is_plain ? pairs_of(table) : std::span<ColumnPair>();
-    if (pairs.empty()) {
+    if (!is_plain || pairs.empty()) {
         ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
                 errmsg("relation with OID %u is not a table that is being widened", relation));
     }

@@ -229,7 +229,7 @@ def test_convert_column_leaves_no_trace(server, db, ending):
                   CREATE TABLE u (t_id smallint REFERENCES t);
                   INSERT INTO t DEFAULT VALUES""")
     if ending == "refusal":
-        db.execute("CREATE VIEW v AS TABLE u")
+        db.execute("CREATE MATERIALIZED VIEW v AS TABLE u")
 
     def dump():
         return [line for line in server.pg_dump().splitlines() if "restrict " not in line]

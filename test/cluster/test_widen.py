@@ -264,3 +264,17 @@ def test_the_filling_keeps_other_indexes_and_runs_their_code_as_the_owner(server
     assert heard == {"keeper"} and shop.value(bodies) == before
     for index in ("orders_pkey", "by_who", "by_n"):
         shop.execute("SELECT bt_index_check(%s::regclass, true)", [index])
+
+
+def test_an_identity_keeps_a_skip_that_is_due(new_server):
+    primary = new_server({"shared_preload_libraries": "pg_idgen", "fsync": "off"})
+    primary.execute(SHOP.format("int", "int") + "; SELECT idgen.protect_sequences()")
+    session = primary.connect()
+    statements = plan(session)
+    run(session, statements[:-1])
+    standby = primary.standby()
+    primary.wait_for_replay(standby)
+    standby.promote()
+    lost = primary.value("SELECT max(nextval('orders_id_seq')) FROM generate_series(1, 1000)")
+    standby.execute(statements[-1])
+    assert standby.value("INSERT INTO orders DEFAULT VALUES RETURNING id") > lost
