@@ -26,7 +26,7 @@ std::optional<ColumnPair> pair_of(const Trigger& trigger, TupleDesc columns) {
         if (!bms_is_member(i + 1 - FirstLowInvalidHeapAttributeNumber, named)) {
             continue;
         }
-        const Form_pg_attribute column = TupleDescAttr(columns, i);
+        const FormData_pg_attribute* column = TupleDescAttr(columns, i);
         if (column->atttypid == INT2OID || column->atttypid == INT4OID) {
             pair.narrow = i;
         } else if (column->atttypid == INT8OID &&

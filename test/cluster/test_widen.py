@@ -168,7 +168,7 @@ def test_a_dump_from_halfway_can_be_finished(server, shop, wide_shop):
     assert not differences(state(server, "restored"), wide_shop)
 
 
-def test_the_swap_reads_no_table(shop):
+def test_the_swap_reads_no_table(server, shop):
     shop.execute("""
         CREATE TABLE events (order_id int NOT NULL REFERENCES orders CHECK (order_id > 0), day int,
                              PRIMARY KEY (day, order_id)) PARTITION BY LIST (day);
@@ -176,12 +176,11 @@ def test_the_swap_reads_no_table(shop):
     run(shop, up_to(plan(shop), "'swap'"))
     reads = """SELECT sum(seq_scan + coalesce(idx_scan, 0)) FROM pg_stat_xact_user_tables
                WHERE schemaname = 'public'"""
-    shop.execute("BEGIN")
-    before = shop.value(reads)
-    shop.execute("SELECT idgen_internal.widen_locked_step('orders', 'id', 'swap')")
-    assert shop.value(reads) == before
-    assert shop.value("SELECT pg_typeof(order_id)::text FROM events") == "bigint"
-    assert shop.value(reads) > before
+    fresh = server.connect()
+    fresh.execute("BEGIN; SELECT idgen_internal.widen_locked_step('orders', 'id', 'swap')")
+    assert fresh.value(reads) == 0
+    assert fresh.value("SELECT pg_typeof(order_id)::text FROM events") == "bigint"
+    assert fresh.value(reads) > 0
 
 
 @pytest.mark.parametrize("step", ["'add shadows'", "'swap'"])
