@@ -170,9 +170,11 @@ BEGIN
     RETURN QUERY SELECT idgen_internal.plan_widening(target, needed, warn);
     PERFORM idgen_internal.require_place(
         target, next_id, idgen_internal.usual_value(options, state.last_value, state.is_called));
-    RETURN NEXT format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s.%s(%L::text)',
+    -- SQLAlchemy takes any default with the text nextval('...') for a sequence's.
+    RETURN NEXT format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s.%s%L::text)',
         target.attrelid::regclass, target.attname, '@extschema@',
-        CASE kind WHEN 'segment' THEN 'segment_next' ELSE 'snowflake_nextval' END, name);
+        CASE kind WHEN 'segment' THEN 'segment_next(' ELSE 'snowflake_nextval(generator => ' END,
+        name);
     IF target.attidentity = '' AND is_dropped IS NOT TRUE THEN
         RETURN QUERY
         SELECT idgen_internal.plan_sequence_copy(target, sequence, state.last_value,

@@ -17,7 +17,7 @@ BEGIN ATOMIC
     columns AS (
         SELECT *, CASE WHEN is_reference THEN format('it refers to %s.%I, and ', table_name,
                                                      column_name) END AS reference,
-               CASE WHEN holds_id THEN 'Widen the column, and those that refer to it, to bigint.'
+               CASE WHEN holds_id THEN 'Make it and its references bigint, with idgen.widen().'
                     WHEN is_reference THEN 'Give it the type of the column that it refers to.'
                     WHEN fits_none
                     THEN 'Widen the column, or give its default shorter codes or fewer bits.'
