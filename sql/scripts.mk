@@ -1,5 +1,5 @@
 # The control files and extension scripts. See "The extension scripts and releases" in
-# docs/development.md.
+# docs/contributing/.
 
 versions := $(shell sed -n 's/^\([0-9][0-9.]*\).*/\1/p' $(root)/RELEASES)
 version := $(lastword $(versions))

@@ -1,4 +1,4 @@
-# Targets for developers; see docs/development.md. None of them needs PGXS. Their variables (PG,
+# Targets for developers; see docs/contributing/. None of them needs PGXS. Their variables (PG,
 # PG_CONFIG, ASSERT, TESTS, FILES, SEED, FROM) reach the scripts through the environment.
 
 # Not PYTHON, which PGXS sets. The distribution's packages serve only its own interpreter.

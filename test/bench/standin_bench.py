@@ -1,4 +1,4 @@
-"""What the stand-in's functions cost, as multiples of the extension's. See docs/standin.md."""
+"""What the stand-in's functions cost, as multiples of the extension's."""
 
 from . import Bench
 

@@ -1,4 +1,4 @@
-"""Fixtures for tests on real servers; see docs/development.md."""
+"""Fixtures for tests on real servers; see docs/contributing/."""
 
 import itertools
 import os

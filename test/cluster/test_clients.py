@@ -57,10 +57,23 @@ def test_the_application_role_only_inserts(shop):
         app.execute("SELECT segment_next('before')")
 
 
+PSYCOPG = """
+import psycopg
+
+with psycopg.connect(conninfo) as connection:
+    order = connection.execute(
+        "INSERT INTO orders (item) VALUES (%s) RETURNING id, number, trace, receipt, link", ["tea"]
+    ).fetchone()
+    found = connection.execute(
+        "SELECT item FROM orders WHERE receipt = %s", [order[3]]
+    ).fetchone()
+"""
+
+
 @pytest.mark.parametrize("binary", [False, True], ids=["text", "binary"])
 def test_psycopg(shop, port, binary):
     names = {"conninfo": conninfo(port)}
-    exec(manual.snippet("psycopg-binary") if binary else manual.snippet("psycopg"), names)
+    exec(manual.snippet("psycopg-binary") if binary else PSYCOPG, names)
     order = names["order"]
     assert order == newest(shop) and names["found"] == ("tea",)
     assert [type(value) for value in order] == [int, int, uuid.UUID, str, str]
@@ -79,9 +92,47 @@ def test_psycopg(shop, port, binary):
             assert cursor.execute(query, [as_uuid]).fetchall() == [order[:1]]
 
 
+SQLALCHEMY = """
+from sqlalchemy import BigInteger, Column, FetchedValue, Text, cast, create_engine, select
+from sqlalchemy.dialects.postgresql import UUID
+from sqlalchemy.orm import Session, declarative_base
+from sqlalchemy.types import UserDefinedType
+
+
+class ULID(UserDefinedType):
+    cache_ok = True
+
+    def get_col_spec(self, **options):
+        return "ulid"
+
+    def bind_expression(self, value):
+        return cast(value, self)
+
+
+class Order(declarative_base()):
+    __tablename__ = "orders"
+    __mapper_args__ = {"eager_defaults": True}  # read them all with RETURNING
+
+    id = Column(BigInteger, primary_key=True, server_default=FetchedValue())
+    number = Column(BigInteger, server_default=FetchedValue())
+    trace = Column(UUID(as_uuid=True), server_default=FetchedValue())
+    receipt = Column(ULID, server_default=FetchedValue())
+    link = Column(Text, server_default=FetchedValue())
+    item = Column(Text)
+
+
+engine = create_engine(url)
+with Session(engine, expire_on_commit=False) as session, session.begin():
+    order = Order(item="tea")
+    session.add(order)
+    session.flush()
+    found = session.scalar(select(Order.item).where(Order.receipt == order.receipt))
+"""
+
+
 def test_sqlalchemy(shop, port):
     names = {"url": f"postgresql+psycopg2://app@127.0.0.1:{port}/postgres", "__name__": "example"}
-    exec(manual.snippet("sqlalchemy"), names)
+    exec(SQLALCHEMY, names)
     order, model = names["order"], names["Order"]
     assert tuple(getattr(order, column) for column in COLUMNS) == newest(shop)
     assert names["found"] == "tea"
@@ -113,6 +164,18 @@ public class Example {
 
     public static void main(String[] urls) throws SQLException {
         Connection connection = DriverManager.getConnection(urls[0]);
+        PreparedStatement insert = connection.prepareStatement(
+            "INSERT INTO orders (item) VALUES (?)", Statement.RETURN_GENERATED_KEYS);
+        insert.setString(1, "tea");
+        insert.executeUpdate();
+        ResultSet order = insert.getGeneratedKeys();
+        order.next();
+        long id = order.getLong("id");
+        long number = order.getLong("number");
+        UUID trace = order.getObject("trace", UUID.class);
+        String receipt = order.getString("receipt");
+        String link = order.getString("link");
+
         SNIPPET
         found.next();
         System.out.printf("%d %d %s %s %s %s%n", id, number, trace, receipt, link,

@@ -40,6 +40,19 @@ def test_other_examples_are_run_by_the_test_that_they_name(page):
             assert block.language not in PROGRAM_LANGUAGES, f"{block.place}: no test runs it"
 
 
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", manual.FENCE.sub("", page.read_text()), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!https:)(.*?)\)", manual.FENCE.sub("", page.read_text())):
+        file, _, anchor = target.partition("#")
+        path = page.parent / file if file else page
+        assert path.exists() and (not anchor or anchor in anchors_of(path)), target
+
+
 MEMBERS = """
     SELECT coalesce(o.name, (SELECT proname FROM pg_proc WHERE oid = objid)),
            obj_description(objid, classid::regclass::name), o.schema

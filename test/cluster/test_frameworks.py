@@ -1,10 +1,11 @@
-"""The recipes of docs/frameworks.md, in real projects, as a role that is no superuser."""
+"""The recipes of Django, Rails and Knex, in real projects, as a role that is no superuser."""
 
 import json
 import re
 
 import pytest
 
+import framework_files as files
 from harness import manual, npm, raises_sqlstate, system
 from project import Project
 
@@ -55,9 +56,9 @@ def test_django(project):
 
     project.add(manual.snippet("django-models"))
     project.shell("python manage.py makemigrations shop")
-    project.add(manual.snippet("django-migration"), manual.snippet("django-tests"))
-    project.write("shop/fixtures/sample.json", manual.snippet("django-fixtures"))
-    assert "Ran 3 tests" in project.shell(manual.snippet("django-commands"))
+    project.add(manual.snippet("django-migration"), files.DJANGO_TESTS)
+    project.write("shop/fixtures/sample.json", files.DJANGO_FIXTURES)
+    assert "Ran 3 tests" in project.shell(files.DJANGO_COMMANDS)
     db = project.connect()
     assert db.column("SELECT id FROM shop_event") == [SAMPLE_EVENT]
     check_keys(db, tables, 42, "uuid_v7")
@@ -67,7 +68,7 @@ def test_django(project):
     project.shell("python manage.py flush --no-input")
     check_keys(db, tables, 1, "uuid_v7")
 
-    project.shell(manual.snippet("django-schema"))
+    project.shell(files.DJANGO_SCHEMA)
     project.shell("PGDATABASE=shop_copy python manage.py migrate --check")
     check_keys(project.connect("shop_copy"), tables, 1, "uuid_v7")
 
@@ -125,12 +126,12 @@ def test_rails(project):
     project.add(
         manual.snippet("rails-migration"),
         manual.snippet("rails-model"),
-        manual.snippet("rails-fixtures"),
-        manual.snippet("rails-tests"),
+        files.RAILS_FIXTURES,
+        files.RAILS_TESTS,
     )
     tables = ["orders", "events", "devices"]
 
-    assert "2 runs, 4 assertions, 0 failures" in project.shell(manual.snippet("rails-commands"))
+    assert "2 runs, 4 assertions, 0 failures" in project.shell(files.RAILS_COMMANDS)
     db = project.connect()
     assert [db.value(f"SELECT count(*) FROM {table}") for table in tables] == [1, 1, 1]
     check_keys(db, tables, 42, "uuid_v7")
@@ -171,12 +172,12 @@ def run_with_knex(project, code, result):
 def test_knex(project):
     project.use_node(npm.modules())
     project.write("knexfile.js", 'export default { client: "pg", connection: {} };')
-    project.add(manual.snippet("knex-migration"), manual.snippet("knex-seed"))
+    project.add(manual.snippet("knex-migration"), files.KNEX_SEED)
     tables = ["orders", "events", "devices"]
 
-    project.shell(manual.snippet("knex-commands"))
+    project.shell(files.KNEX_COMMANDS)
     db = project.connect()
-    body, found = run_with_knex(project, manual.snippet("knex-insert"), "[body, found]")
+    body, found = run_with_knex(project, files.KNEX_INSERT, "[body, found]")
     event = {"id": str(db.value("SELECT max(id) FROM events"))}
     device = {"id": db.value("SELECT id FROM devices WHERE id <> %s", SAMPLE_ULID)}
     assert json.loads(body) == {"order": {"id": "42"}, "event": event, "device": device}
@@ -188,11 +189,11 @@ def test_knex(project):
     assert set(right) == stored and len(set(wrong)) < len(stored)
 
     db.execute("INSERT INTO orders SELECT FROM generate_series(1, 5000)")
-    project.shell(manual.snippet("knex-commands"))
+    project.shell(files.KNEX_COMMANDS)
     assert db.column("SELECT id FROM events") == [SAMPLE_EVENT]
     check_keys(db, tables, 42, "ulid")
 
-    project.shell(manual.snippet("knex-schema"))
+    project.shell(files.KNEX_SCHEMA)
     copy = project.connect("shop_copy")
     check_keys(copy, tables, 1, "ulid")
     project.shell("PGDATABASE=shop_copy npx knex migrate:rollback")

@@ -47,7 +47,7 @@ def write(root, name, text):
     ],
 )
 def test_layers(tmp_path, file, include, complaint):
-    write(tmp_path, "docs/architecture.md", TABLE)
+    write(tmp_path, "docs/contributing/architecture.md", TABLE)
     for header in HEADERS:
         write(tmp_path, f"src/{header}", "")
     problems = check_layers(tmp_path, write(tmp_path, f"src/{file}", f"#include {include}\n"))
@@ -55,7 +55,7 @@ def test_layers(tmp_path, file, include, complaint):
 
 
 def test_layers_need_their_table(tmp_path):
-    write(tmp_path, "docs/architecture.md", TABLE.replace("The source tree", "Folders"))
+    write(tmp_path, "docs/contributing/architecture.md", TABLE.replace("The source tree", "Folders"))
     with pytest.raises(Failure, match="has no table"):
         check_layers(tmp_path, [])
 

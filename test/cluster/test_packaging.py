@@ -57,7 +57,7 @@ def run_first_example(new_server, installation):
     examples = [block for block in manual.blocks(ROOT / "README.md") if block.language == "sql"]
     manual.run_blocks(server, examples[:1])
     first, second = (server.rows("INSERT INTO orders DEFAULT VALUES RETURNING *")[0] for _ in "12")
-    assert len(first) == 4 and all(old < new for old, new in zip(first, second))
+    assert len(first) == 3 and all(old < new for old, new in zip(first, second))
     return server
 
 

@@ -1,4 +1,4 @@
-"""Private PostgreSQL installations and throwaway servers for tests; see docs/development.md."""
+"""Private PostgreSQL installations and throwaway servers for tests; see docs/contributing/."""
 
 from . import releases
 from .checks import raises_sqlstate, wait_until

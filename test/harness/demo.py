@@ -1,6 +1,7 @@
-"""A tour: four column defaults, a crash, IDs that go on rising, and a series that does not."""
+"""A tour: four column defaults, and a crash and a restore after which no ID comes again."""
 
 import textwrap
+from typing import Any
 
 from psycopg import sql
 
@@ -18,6 +19,7 @@ SCHEMA = """
     );
 """
 INSERT = "INSERT INTO orders SELECT FROM generate_series(1, 3) RETURNING *;"
+BULK_INSERT = "INSERT INTO orders SELECT FROM generate_series(1, 5000) RETURNING *"
 UPDATE = """
     ALTER EXTENSION pg_idgen UPDATE;
     SELECT extversion FROM pg_extension WHERE extname = 'pg_idgen';
@@ -40,6 +42,28 @@ def _show(server: Server, heading: str, script: str) -> None:
     print(server.psql(textwrap.dedent(script), "--echo-queries", "--pset=footer=off").rstrip())
 
 
+def _check_rising(server: Server, before: tuple[Any, ...]) -> None:
+    after = server.rows("SELECT * FROM orders ORDER BY id DESC LIMIT 3")
+    if not all(new > old for row in after for new, old in zip(row, before)):
+        raise Failure(f"the IDs did not go on rising: {before}, then {after}")
+    print("\nIn all four columns, every new ID is above the last one that was lost.")
+
+
+def _restore(server: Server) -> None:
+    print("\n== The database is dumped, and goes on working\n")
+    dump = server.pg_dump()
+    before = server.rows(BULK_INSERT)[-1]
+    print("The last of 5000 more:", *before)
+
+    print("\n== Its server is lost, and the dump is restored on another")
+    server.stop()
+    with Server() as restored:
+        restored.psql(dump)
+        _show(restored, "Those rows are not in the dump, but their IDs do not come again", INSERT)
+        _check_rising(restored, before)
+        _show(restored, "Health says what happened", "SELECT object, problem FROM idgen.health;")
+
+
 def demo(old_version: str = "") -> None:
     """Given an old version, begin with that one's catalog, and update it on the way."""
     version = f" VERSION {sql.quote(old_version)}" if old_version else ""
@@ -56,8 +80,7 @@ def demo(old_version: str = "") -> None:
         print("\n== IDs are handed out in a transaction that never commits\n")
         session = server.connect()
         session.execute("BEGIN")
-        insert = "INSERT INTO orders SELECT FROM generate_series(1, 5000) RETURNING *"
-        before = session.rows(insert)[-1]
+        before = session.rows(BULK_INSERT)[-1]
         print("The last of 5000:", *before)
         lost_invoice = session.value(INVOICE)
         print("And an invoice:", lost_invoice)
@@ -66,12 +89,10 @@ def demo(old_version: str = "") -> None:
         server.crash()
         server.start()
         _show(server, "Those rows are gone, but their IDs do not come again", INSERT)
-        after = server.rows("SELECT * FROM orders ORDER BY id DESC LIMIT 3")
-        if not all(new > old for row in after for new, old in zip(row, before)):
-            raise Failure(f"the IDs did not go on rising: {before}, then {after}")
-        print("\nIn all four columns, every new ID is above the last one before the crash.")
+        _check_rising(server, before)
         invoice = server.value(INVOICE)
         if invoice != lost_invoice:
             raise Failure(f"the series left a hole: {lost_invoice} was lost, then {invoice} came")
         print(f"A series has no gaps, so the next invoice is {invoice} again.")
-    print("The server is stopped and its files are removed.")
+        _restore(server)
+    print("\nThe servers are stopped and their files are removed.")

@@ -1,4 +1,4 @@
-"""Checks the includes of src/ against the table of layers in docs/architecture.md."""
+"""Checks the includes of src/ against the table of layers in architecture.md."""
 
 import dataclasses
 import re
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from .system import Failure
 
-PAGE = "docs/architecture.md"
+PAGE = "docs/contributing/architecture.md"
 HEADING = "## The source tree"
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 

@@ -1,4 +1,4 @@
-"""The code blocks of README.md and docs/, and a way to run them; see docs/development.md."""
+"""The code blocks of README.md and docs/, and a way to run them; see docs/contributing/."""
 
 import dataclasses
 import re
@@ -30,7 +30,7 @@ class Block:
 
 
 def pages() -> list[Path]:
-    return [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
+    return [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def blocks(page: Path) -> list[Block]:

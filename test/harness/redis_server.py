@@ -1,4 +1,4 @@
-"""A throwaway Redis server on loopback, with the settings that docs/sources.md asks for."""
+"""A throwaway Redis server on loopback, with the settings that docs/servers.md asks for."""
 
 import atexit
 import shutil

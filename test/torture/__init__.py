@@ -1,1 +1,1 @@
-"""The fault campaign behind "make torture"; see docs/torture.md."""
+"""The fault campaign behind "make torture"; see docs/contributing/torture.md."""
