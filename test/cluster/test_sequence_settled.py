@@ -71,15 +71,39 @@ def test_a_new_bound_has_a_record_that_recovery_would_replay(new_server):
     # A record in place of nextval()'s has no values logged ahead.
     logged_ahead = "SELECT log_cnt FROM events_id_seq"
     db.execute(INSERT)
-    assert (db.value(BOUND), db.value(logged_ahead)) == (1, 32)
+    assert (db.value(BOUND), db.value(logged_ahead)) == (1, 0)
+    db.execute(INSERT)
+    assert (db.value(BOUND), db.value(logged_ahead)) == (2, 32)
     db.execute(INSERT)
     db.execute("CHECKPOINT")
-    assert (db.value(BOUND), db.value(logged_ahead)) == (2, 0)
+    assert (db.value(BOUND), db.value(logged_ahead)) == (3, 0)
 
     db.execute(INSERT)
-    assert db.value(BOUND) == 3
+    assert db.value(BOUND) == 4
     db.execute("CHECKPOINT")
-    assert (db.value(BOUND), db.value(logged_ahead)) == (3, 32)
+    assert (db.value(BOUND), db.value(logged_ahead)) == (4, 32)
+
+
+@pytest.mark.parametrize("copy", ["start", "logged", "template"])
+def test_a_bound_is_durable_after_the_sequence_was_copied(new_server, installation, copy):
+    """The copy keeps log_cnt, but its record does not reach that far."""
+    if copy == "logged" and installation.major < 15:
+        pytest.skip("needs PostgreSQL 15")
+    server = new_server(QUIET)
+    draw = "SELECT nextval('events_id_seq')"
+    server.execute(f"{TABLE}; {INSERT}")
+    assert server.value(BOUND) == 1
+    server.execute(INSERT)
+    server.execute({
+        "start": "ALTER SEQUENCE events_id_seq START WITH 1",
+        "logged": "ALTER TABLE events SET UNLOGGED; ALTER TABLE events SET LOGGED",
+        "template": "CREATE DATABASE copied TEMPLATE postgres"}[copy])
+    dbname = "copied" if copy == "template" else "postgres"
+    db = server.connect(dbname=dbname)
+    for expected in (3, 4):
+        assert (db.value(draw), db.value(BOUND)) == (expected, expected)
+    server.restart("immediate")
+    assert server.connect(dbname=dbname).value(draw) > 4
 
 
 def test_a_bound_does_not_hide_a_promotion_from_the_first_draw(new_server):

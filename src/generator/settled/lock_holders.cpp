@@ -84,22 +84,28 @@ Id just_below(Id value) {
     return value == INT64_MIN ? value : value - 1;
 }
 
-// nextval() looks whether a checkpoint has begun since the page's last record, and only then marks
-// the page as dirty. A checkpoint that begins between the two may not write the page, and recovery
-// from it would not replay that record. So we log the sequence again if its record is that old.
+// Reads the sequence, and logs it again if recovery might end below that value. There are two ways:
+//
+//  - nextval() looks whether a checkpoint has begun since the page's last record, and only then
+//    marks the page as dirty. A checkpoint that begins between the two may not write the page, and
+//    recovery from it would not replay that record.
+//  - ALTER SEQUENCE and CREATE DATABASE can log a copy of the tuple with its log_cnt, after which
+//    nextval() gives that many values that no record covers. A copy has a new shared state.
 //
 // A value that was observed before has been through this, so an idle sequence causes no WAL. A
-// record from before a takeover has had no nextval() since, and tells that a skip is due.
-Counter read_logged(Oid sequence, const Observations& known) {
-    const Counter found = read_counter(sequence);
+// record from before a takeover tells that a skip is due, and the first nextval() replaces it.
+Counter read_logged(StateKey key, const Observations& known) {
+    const Counter found = read_counter(key.counter);
     const bool is_new =
         known.observed != found.last_value &&
         (known.confirmed_count == 0 || known.confirmed[0].value != found.last_value);
-    if (is_new && found.is_called && found.is_logged() && found.lsn <= GetRedoRecPtr() &&
-        takeovers_since(found.lsn) == 0) {
-        return update_counter(sequence, [](Counter&) { return true; });
+    if (!is_new || !found.is_called || !found.is_logged() ||
+        (known.has_logged && found.lsn > GetRedoRecPtr()) || takeovers_since(found.lsn) > 0) {
+        return found;
     }
-    return found;
+    const Counter logged = update_counter(key.counter, [](Counter&) { return true; });
+    inspect_state(key, [](SharedState& state) { state.observations.has_logged = true; });
+    return logged;
 }
 
 }  // namespace
@@ -117,7 +123,7 @@ Id find_sequence_bound(Oid sequence, Snapshot snapshot) {
     Observations known;
     inspect_state(key, [&](const SharedState& state) { known = state.observations; });
 
-    const Counter found = read_logged(sequence, known);
+    const Counter found = read_logged(key, known);
     const Id value = found.is_called ? found.last_value : just_below(found.last_value);
     const std::span<Holder> holders = list_holders(sequence);
     const Xid xmax = first_unended_xid();

@@ -28,6 +28,8 @@ struct Observations {
 
     std::array<Confirmed, 8> confirmed{};  // the latest first; older snapshots need the older ones
     std::size_t confirmed_count = 0;
+
+    bool has_logged = false;  // a reader has written a record of this file
 };
 
 void free_observations(Observations& observations);
