@@ -106,6 +106,74 @@ CREATE VIEW narrow AS SELECT only_int(id) FROM u;
 CALL idgen_internal.widen_step('u', 'id', 'add shadows');
 TABLE idgen.widen_progress;
 
+-- Until the swap, a join by name and a key that is deferred by name work as before.
+CREATE TABLE shops (shop int PRIMARY KEY);
+CREATE TABLE tills (shop int CONSTRAINT in_shop REFERENCES shops DEFERRABLE);
+CREATE TABLE visits (at_shop bigint CONSTRAINT to_shop REFERENCES shops ON DELETE CASCADE);
+INSERT INTO shops VALUES (1), (2);
+INSERT INTO tills VALUES (1);
+INSERT INTO visits VALUES (2);
+CALL idgen_internal.widen_step('shops', 'shop', 'add shadows');
+SELECT shop FROM shops NATURAL JOIN tills;
+\set ECHO none
+SELECT s FROM idgen.widen('shops', 'shop', true) s WHERE s !~ 'swap' \gexec
+SET quote_all_identifiers = on;
+SELECT idgen.widen_cancel('shops', 'shop');
+RESET quote_all_identifiers;
+SELECT s FROM idgen.widen('shops', 'shop', true) s WHERE s !~ 'swap' \gexec
+\set ECHO all
+BEGIN;
+SET CONSTRAINTS in_shop DEFERRED;
+INSERT INTO tills VALUES (3);
+INSERT INTO shops VALUES (3);
+COMMIT;
+INSERT INTO tills VALUES (4);
+-- A foreign key that is dropped in the meantime does not come back.
+ALTER TABLE visits DROP CONSTRAINT to_shop;
+CALL idgen_internal.widen_step('shops', 'shop', 'swap');
+SELECT conname, pg_get_constraintdef(oid) FROM pg_constraint WHERE confrelid = 'shops'::regclass;
+DELETE FROM shops WHERE shop = 2;
+TABLE visits;
+
+-- A partition that is detached loses its trigger.
+CREATE TABLE sales (shop int REFERENCES shops, day int) PARTITION BY LIST (day);
+CREATE TABLE old_sales PARTITION OF sales DEFAULT;
+CALL idgen_internal.widen_step('shops', 'shop', 'add shadows');
+ALTER TABLE sales DETACH PARTITION old_sales;
+SELECT idgen.widen('shops', 'shop', true);
+SELECT idgen.widen_cancel('shops', 'shop');
+INSERT INTO old_sales VALUES (1, 1);
+
+-- Rows that are made by position, and an action that another role's table sets off
+RESET ROLE;
+CREATE TABLE theirs (id bigint PRIMARY KEY);
+GRANT REFERENCES ON theirs TO regress_widener;
+SET ROLE regress_widener;
+CREATE TABLE pair (id int REFERENCES theirs ON DELETE SET NULL, note text);
+CREATE VIEW built AS SELECT ROW(1, 'a')::pair::text;
+CREATE FUNCTION constant() RETURNS pair RETURN '(1,a)'::pair;
+CREATE VIEW harmless AS SELECT pair, jsonb_populate_record(NULL::pair, '{}') FROM pair;
+SELECT idgen.widen('pair', 'id', true);
+
+-- Columns that a series uses
+RESET ROLE;
+SELECT series_create('regress_widen');
+CREATE TABLE bills (shop int, number int);
+SELECT series_attach('regress_widen', 'bills', 'number', scope_column => 'shop');
+INSERT INTO bills (shop) VALUES (1);
+SELECT idgen.widen('bills', 'number', true);
+SELECT idgen.widen('bills', 'shop', true);
+ALTER TABLE bills ALTER number TYPE bigint;
+SELECT series_detach('regress_widen', 'bills');
+\set ECHO none
+SELECT idgen.widen('bills', 'number', true) \gexec
+\set ECHO all
+SELECT series_attach('regress_widen', 'bills', 'number', scope_column => 'shop');
+INSERT INTO bills (shop) VALUES (1) RETURNING number, pg_typeof(number);
+DROP TABLE bills;
+SELECT series_drop('regress_widen');
+SET ROLE regress_widener;
+
 -- Bad arguments
 SELECT idgen.widen(NULL, 'id');
 SELECT idgen.widen('u', 'id', NULL);

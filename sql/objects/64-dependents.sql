@@ -85,7 +85,7 @@ CREATE OR REPLACE FUNCTION idgen_internal.dependents(roots jsonb)
     WITH RECURSIVE given AS MATERIALIZED (
         SELECT * FROM jsonb_to_recordset(roots) r (classid oid, objid oid, objsubid int)),
     objects AS MATERIALIZED (
-        SELECT f.*, a AS attribute, coalesce(a.attacl, c.relacl) AS acl, s.stxowner,
+        SELECT f.*, a AS attribute, coalesce(a.attacl, c.relacl) AS acl, s.stxowner, t.tgfoid,
                coalesce(i.indrelid, c.oid, nullif(k.conrelid, 0), e.adrelid, s.stxrelid)
                    AS relation,
                CASE WHEN c.relkind IN ('v', 'i', 'I') THEN c.relnamespace
@@ -146,6 +146,8 @@ CREATE OR REPLACE FUNCTION idgen_internal.dependents(roots jsonb)
            pg_describe_object(o.classid, o.objid, o.objsubid) || ' ' || reason
     FROM objects o LEFT JOIN depths USING (relation) LEFT JOIN pg_class r ON r.oid = relation,
     LATERAL (SELECT CASE
+        WHEN tgfoid = 'idgen.series_fill()'::regprocedure
+            THEN 'belongs to a series, so call series_detach() first and series_attach() afterwards'
         WHEN kind IS NULL THEN 'cannot be carried over'
         WHEN oddity IS NOT NULL THEN oddity
         WHEN relation IS NULL OR kind = 'sequence' THEN NULL
@@ -177,7 +179,8 @@ $$;
 COMMENT ON FUNCTION idgen_internal.dependents IS
     'what changes with some columns or types, and why any of it cannot be carried over';
 
--- Aliases are given by position, so they would name other columns once one has moved.
+-- Aliases, and the values of a row that is cast to a table's type, are given by position. So they
+-- would stand for other columns once one has moved.
 CREATE OR REPLACE FUNCTION idgen_internal.reorder_obstacles(roots jsonb, moved oid[])
     RETURNS SETOF text
     LANGUAGE sql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
@@ -188,9 +191,30 @@ CREATE OR REPLACE FUNCTION idgen_internal.reorder_obstacles(roots jsonb, moved o
     WHERE v.kind = 'view' AND d.refobjid = ANY (moved) AND ev_action::text ~ format(
         ':alias [{]ALIAS[^{}]*([}] :eref [{][^{}]*[}] :rtekind 2 '
         '|:colnames [(][^{}]*[}] :eref [{][^{}]*[}] :rtekind 0 :relid %s )', d.refobjid)
+    UNION
+    SELECT format('%s makes a row of type %s from values by position',
+                  pg_describe_object(classid, objid, objsubid), reltype::regtype)
+    FROM pg_class c JOIN pg_depend ON (refclassid, refobjid) = ('pg_type'::regclass, reltype),
+    LATERAL (SELECT ev_action::text FROM pg_rewrite WHERE (tableoid, oid) = (classid, objid)
+             UNION ALL
+             SELECT prosqlbody::text FROM pg_proc WHERE (tableoid, oid) = (classid, objid)
+             UNION ALL
+             SELECT conbin::text FROM pg_constraint WHERE (tableoid, oid) = (classid, objid)
+             UNION ALL
+             SELECT adbin::text FROM pg_attrdef WHERE (tableoid, oid) = (classid, objid)
+             UNION ALL
+             SELECT tgqual::text FROM pg_trigger WHERE (tableoid, oid) = (classid, objid)
+             UNION ALL
+             SELECT concat(polqual, polwithcheck) FROM pg_policy
+             WHERE (tableoid, oid) = (classid, objid)
+             UNION ALL
+             SELECT concat(indexprs, indpred) FROM pg_index
+             WHERE (c.tableoid, indexrelid) = (classid, objid)) e (tree)
+    WHERE c.oid = ANY (moved)
+      AND tree ~ format(':row_typeid %1$s |:consttype %1$s [^{}]*:constisnull false', reltype)
 $$;
 COMMENT ON FUNCTION idgen_internal.reorder_obstacles IS
-    'the views that cannot be made again after columns of these tables have moved';
+    'what would change its meaning once columns of these tables have moved';
 
 -- LOCK takes no sequence, and with a view it takes all that the view reads. Giving a relation to
 -- its owner changes nothing, and locks just that one.

@@ -23,10 +23,14 @@ GRANT SELECT, INSERT, UPDATE, DELETE ON idgen_internal.backfills TO PUBLIC;
 -- }
 COMMENT ON TABLE idgen_internal.backfills IS 'where the filling of each table''s shadows goes on';
 
-CREATE OR REPLACE FUNCTION idgen_internal.shadow_name(column_name name) RETURNS name
-    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-    RETURN CASE WHEN octet_length(column_name::text) <= 48 THEN 'idgen_wide_' || column_name::text
-                ELSE 'idgen_wide_long_' || md5(column_name::text) END;
+-- It has the table's name, or a NATURAL JOIN would compare two shadows that are not yet filled.
+CREATE OR REPLACE FUNCTION idgen_internal.shadow_name(relation oid, column_name name) RETURNS name
+    LANGUAGE sql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT 'idgen_wide_' || CASE WHEN octet_length(name) <= 48 THEN name
+                                 ELSE 'long_' || md5(name) END
+    FROM pg_class, concat(relname, '_', column_name) name
+    WHERE oid = coalesce(pg_partition_root(relation)::oid, relation)
+$$;
 COMMENT ON FUNCTION idgen_internal.shadow_name IS 'the name for a column''s shadow';
 
 -- Partitions have rows too. The comment of a shadow is the call that made it.
@@ -54,7 +58,7 @@ COMMENT ON FUNCTION idgen_internal.root_columns IS 'the columns at some addresse
 
 CREATE OR REPLACE FUNCTION idgen_internal.shadow_of(relation oid, column_name name) RETURNS name
     LANGUAGE sql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT coalesce(min(conname::text)::name, idgen_internal.shadow_name(column_name))
+    SELECT coalesce(min(conname::text)::name, idgen_internal.shadow_name(relation, column_name))
     FROM pg_constraint JOIN pg_attribute a ON (a.attrelid, a.attname) = (conrelid, column_name)
     JOIN pg_attribute s ON (s.attrelid, s.attname) = (conrelid, conname)
     WHERE conrelid = relation AND conname ~ '^idgen_wide_' AND a.attnum = ANY (conkey)
@@ -130,13 +134,42 @@ COMMENT ON VIEW idgen.widen_progress IS 'the columns that idgen.widen has yet to
 GRANT SELECT ON idgen.widen_progress TO PUBLIC;
 -- }
 
+-- The filling holds backfills along with its table. Every other statement holds a table in SHARE
+-- UPDATE EXCLUSIVE mode, or waits for that. So does a user's VACUUM, which puts off the warning.
+CREATE OR REPLACE FUNCTION idgen_internal.running_widenings() RETURNS SETOF text
+    LANGUAGE sql VOLATILE PARALLEL UNSAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+    WITH locks AS MATERIALIZED (
+        SELECT pid, relation, mode FROM pg_locks JOIN pg_stat_activity USING (pid)
+        WHERE database = datid AND datname = current_database() AND usesysid IS NOT NULL)
+    SELECT started_by
+    FROM idgen_internal.shadows() s, idgen_internal.table_family(s.relation) member
+    JOIN locks l ON l.relation = member
+    WHERE mode = 'ShareUpdateExclusiveLock' OR pid IN (
+        SELECT pid FROM locks
+        WHERE (relation, mode) = ('idgen_internal.backfills'::regclass, 'RowExclusiveLock'))
+$$;
+COMMENT ON FUNCTION idgen_internal.running_widenings IS
+    'the calls of widen of which a statement is running';
+
+-- No lock is held between two statements or batches, so this looks a few times.
 CREATE OR REPLACE FUNCTION idgen_internal.check_widenings() RETURNS SETOF idgen_internal.finding
-    LANGUAGE sql VOLATILE PARALLEL UNSAFE
-BEGIN ATOMIC
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    running text[] := '{}';
+BEGIN
+    FOR look IN 1..5 LOOP
+        EXIT WHEN NOT EXISTS (SELECT FROM idgen_internal.shadows()
+                              WHERE NOT is_inherited AND (started_by = ANY (running)) IS NOT TRUE);
+        PERFORM pg_sleep(0.05) WHERE look > 1;
+        running := running || ARRAY(SELECT idgen_internal.running_widenings());
+    END LOOP;
+    RETURN QUERY
     SELECT 'warning', format('column %s.%I', relation::regclass, column_name),
-           'its widening is not finished',
-           'Unless it is still running, call idgen.widen() again and run what that returns, or '
-           'call idgen.widen_cancel(). See idgen.widen_progress.'
-    FROM idgen_internal.shadows() WHERE NOT is_inherited;
-END;
+           'its widening was left unfinished',
+           'Call idgen.widen() again and run what that returns, or call idgen.widen_cancel(). '
+           'See idgen.widen_progress.'
+    FROM idgen_internal.shadows()
+    WHERE NOT is_inherited AND (started_by = ANY (running)) IS NOT TRUE;
+END
+$$;
 COMMENT ON FUNCTION idgen_internal.check_widenings IS 'a part of idgen.health';

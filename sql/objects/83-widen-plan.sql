@@ -87,6 +87,7 @@ CREATE OR REPLACE FUNCTION idgen_internal.key_list(relation oid, numbers jsonb, 
 $$;
 COMMENT ON FUNCTION idgen_internal.key_list IS 'some columns, with shadows for the narrow ones';
 
+-- SET CONSTRAINTS with the original's name does not reach the twin, so it is deferred if it can be.
 CREATE OR REPLACE FUNCTION idgen_internal.twin_foreign_key(object oid, roots jsonb) RETURNS text
     LANGUAGE sql STABLE STRICT PARALLEL UNSAFE
     SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off AS $$
@@ -98,8 +99,10 @@ CREATE OR REPLACE FUNCTION idgen_internal.twin_foreign_key(object oid, roots jso
                    AS nulled, is_twin
         FROM pg_constraint k, (VALUES ('[]', false), (roots, true)) v (r, is_twin)
         WHERE oid = object AND contype = 'f')
-    SELECT new.head || replace(substr(idgen_internal.definition_of('constraint', object),
-                                      length(old.head) + 1), old.nulled, new.nulled)
+    SELECT new.head || regexp_replace(
+        replace(substr(idgen_internal.definition_of('constraint', object), length(old.head) + 1),
+                old.nulled, new.nulled),
+        ' DEFERRABLE(?=( NOT [A-Z]+)?$)', ' DEFERRABLE INITIALLY DEFERRED')
     FROM lists old, lists new WHERE new.is_twin AND NOT old.is_twin
 $$;
 COMMENT ON FUNCTION idgen_internal.twin_foreign_key IS 'a foreign key''s definition for its twin';
@@ -201,13 +204,24 @@ CREATE OR REPLACE FUNCTION idgen_internal.online_obstacles(target pg_attribute, 
             WHEN relkind <> 'p' AND relam NOT IN (SELECT oid FROM pg_am WHERE amname = 'heap')
                 THEN 'is not an ordinary table'
             WHEN relkind = 'r' AND NOT relispartition AND idgen_internal.has_relatives(c.oid)
-                THEN 'uses inheritance' END
+                THEN 'uses inheritance'
+            -- It would find rows by all their columns, and so none that has a shadow.
+            WHEN relkind = 'r'
+                 AND EXISTS (SELECT FROM pg_subscription_rel WHERE srrelid = c.oid
+                             OR srrelid IN (SELECT pg_partition_ancestors(c.oid)))
+                 AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indimmediate
+                                                        AND (indisprimary OR indisreplident))
+                THEN 'is in a subscription, and has no primary key or replica identity index' END
         FROM pg_class c WHERE c.oid IN (SELECT attrelid FROM narrow)
         UNION ALL
         SELECT 'pg_class'::regclass, attrelid, attnum, CASE
             WHEN attgenerated <> '' THEN 'is generated'
             WHEN attnotnull <> s.is_not_null
                 THEN 'has gained or lost NOT NULL since its widening began, so cancel that'
+            -- As a partition does that is detached.
+            WHEN shadow IS NOT NULL AND NOT EXISTS (
+                SELECT FROM pg_trigger WHERE tgrelid = attrelid AND tgname = '~' || shadow)
+                THEN 'has lost the trigger that fills its shadow, so cancel its widening'
             WHEN attnotnull AND EXISTS (
                 SELECT FROM pg_inherits JOIN narrow p ON p.attrelid = inhparent
                 WHERE inhrelid = n.attrelid AND p.attname = n.attname AND NOT p.attnotnull)
@@ -233,6 +247,9 @@ CREATE OR REPLACE FUNCTION idgen_internal.online_obstacles(target pg_attribute, 
             WHEN 'd' IN (confupdtype, confdeltype) THEN 'has the action SET DEFAULT'
             WHEN (SELECT relkind = 'p' FROM pg_class WHERE oid = confrelid)
                 THEN 'refers to a partitioned table'
+            WHEN (confupdtype IN ('c', 'n') OR confdeltype = 'n')
+                 AND NOT idgen_internal.owns(confrelid)
+                THEN 'updates rows when a table of another role changes'
             WHEN conindid IN (SELECT objid FROM objects) AND NOT EXISTS (
                 SELECT FROM narrow WHERE attrelid = confrelid AND attnum = ANY (confkey))
                 THEN 'relies on an index that only includes a narrow column' END
@@ -279,6 +296,7 @@ CREATE OR REPLACE FUNCTION idgen_internal.likely_references(target pg_attribute)
     WHERE relkind IN ('r', 'p', 'f') AND attinhcount = 0 AND c.oid >= 16384
       AND atttypid IN ('int2'::regtype, 'int4'::regtype)
       AND NOT pg_is_other_temp_schema(relnamespace)
+      AND relnamespace NOT IN ('idgen'::regnamespace, 'idgen_internal'::regnamespace)
       AND EXISTS (SELECT FROM names, unnest(list) name WHERE name IN (
               replace(lower(attname), '_', ''),
               replace(substr(lower(attname), strpos(attname, '_') + 1), '_', '')))

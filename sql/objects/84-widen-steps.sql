@@ -88,7 +88,8 @@ CREATE OR REPLACE FUNCTION idgen_internal.plan_shadows(target pg_attribute, root
             attrelid::regclass, attname, shadow, '~' || shadow,
             CASE WHEN attnotnull THEN format(' AND %I IS NOT NULL', shadow) END,
             format('idgen.widen(%L, %L)', target.attrelid::regclass, target.attname), attrelid)
-        FROM idgen_internal.root_columns(roots), idgen_internal.shadow_name(attname) shadow
+        FROM idgen_internal.root_columns(roots),
+             idgen_internal.shadow_name(attrelid, attname) shadow
         WHERE attinhcount = 0 AND (attrelid, attnum) NOT IN (
             SELECT relation, column_number FROM idgen_internal.shadows()))
     || ARRAY(
@@ -150,13 +151,18 @@ END
 $$;
 COMMENT ON FUNCTION idgen_internal.require_earlier_steps IS 'refuse a step that comes too early';
 
--- The twins on these relations, but for those to keep. Foreign keys go before their indexes.
-CREATE OR REPLACE FUNCTION idgen_internal.plan_dropping_twins(relations oid[], kept text[])
+-- The twins on the tables of a widening, but for those to keep. A table whose foreign key was
+-- dropped is not among them, yet may have its twin. Foreign keys go before their indexes.
+CREATE OR REPLACE FUNCTION idgen_internal.plan_dropping_twins(roots jsonb, kept text[])
     RETURNS text[] LANGUAGE sql STABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
-    SELECT ARRAY(SELECT statement FROM (
+    SELECT ARRAY(SELECT statement FROM idgen_internal.widening_relations(roots) relations, LATERAL (
         SELECT conname, format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname)
-        FROM pg_constraint WHERE conrelid = ANY (relations) AND conislocal
+        FROM pg_constraint
+        WHERE conislocal AND (conrelid = ANY (relations) OR confrelid = ANY (relations) AND EXISTS (
+            SELECT FROM idgen_internal.root_columns(roots)
+            JOIN idgen_internal.shadows() ON (relation, column_number) = (attrelid, attnum)
+            WHERE relation = confrelid AND shadow_number = ANY (confkey)))
         UNION ALL
         SELECT relname, format('DROP INDEX %s', indexrelid::regclass)
         FROM pg_index JOIN pg_class c ON c.oid = indexrelid WHERE indrelid = ANY (relations)
@@ -164,6 +170,24 @@ CREATE OR REPLACE FUNCTION idgen_internal.plan_dropping_twins(relations oid[], k
     WHERE name ~ '^idgen_wide_[0-9a-f]{32}$' AND name <> ALL (kept) ORDER BY statement COLLATE "C")
 $$;
 COMMENT ON FUNCTION idgen_internal.plan_dropping_twins IS 'statements that drop twins';
+
+-- The triggers of foreign keys fire in the order of their names, which end in OIDs: 100000 comes
+-- before 20000. A twin's action that came first would update each row to no effect, and so fire the
+-- user's triggers twice. An error should name the original too.
+CREATE OR REPLACE FUNCTION idgen_internal.plan_trigger_names(roots jsonb, are_last boolean)
+    RETURNS text[] LANGUAGE sql STABLE STRICT PARALLEL SAFE
+    SET search_path = pg_catalog, pg_temp AS $$
+    SELECT ARRAY(
+        SELECT format('ALTER TRIGGER %I ON %s RENAME TO %I', tgname, tgrelid::regclass, name)
+        FROM pg_trigger t JOIN pg_constraint k ON k.oid = tgconstraint,
+             concat(substring(tgname, '^RI_ConstraintTrigger_._'),
+                    CASE WHEN are_last THEN 'twin_' END, t.oid) name
+        WHERE tgrelid IN (SELECT unnest(idgen_internal.widening_relations(roots)))
+          AND contype = 'f' AND conname ~ '^idgen_wide_' AND (tgname ~ '_twin_') <> are_last
+          AND idgen_internal.owns(tgrelid))
+$$;
+COMMENT ON FUNCTION idgen_internal.plan_trigger_names IS
+    'statements that make twins of foreign keys fire after their originals, or as usual again';
 
 -- DROP IDENTITY takes the sequence along, so the shadow gets a copy.
 CREATE OR REPLACE FUNCTION idgen_internal.plan_identity(sequence regclass) RETURNS text[]
@@ -197,7 +221,11 @@ CREATE OR REPLACE FUNCTION idgen_internal.plan_adoption(roots jsonb)
     RETURNS TABLE (object oid, twin name, statement text)
     LANGUAGE sql STABLE STRICT PARALLEL UNSAFE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
     SELECT object, twin, CASE WHEN kind <> 'index'
-        THEN format('ALTER TABLE %s RENAME CONSTRAINT %I TO %I', relation, twin, original)
+        THEN concat(
+            CASE WHEN condeferrable AND NOT condeferred THEN format(
+                'ALTER TABLE %s ALTER CONSTRAINT %I DEFERRABLE INITIALLY IMMEDIATE; ',
+                relation, twin) END,
+            format('ALTER TABLE %s RENAME CONSTRAINT %I TO %I', relation, twin, original))
         ELSE concat(
             (SELECT string_agg(format('ALTER TABLE %s RENAME %I TO %I; ', index, new.attname,
                                       old.attname), '')
@@ -227,8 +255,10 @@ CREATE OR REPLACE FUNCTION idgen_internal.plan_swap(target pg_attribute, roots j
     adoptions AS MATERIALIZED (SELECT * FROM idgen_internal.plan_adoption(roots)),
     steps (stage, place, statements) AS (
         -- An original may have been dropped or changed since its twin was made.
-        SELECT 0, 0, idgen_internal.plan_dropping_twins(
-            idgen_internal.widening_relations(roots), ARRAY(SELECT twin::text FROM adoptions))
+        SELECT 0, 1, idgen_internal.plan_dropping_twins(
+            roots, ARRAY(SELECT twin::text FROM adoptions))
+        UNION ALL
+        SELECT 0, 0, idgen_internal.plan_trigger_names(roots, false)
         UNION ALL
         SELECT 1, 0, ARRAY[format('ALTER TABLE %s ALTER %I DROP IDENTITY', relation, attname)]
         FROM narrow WHERE attidentity <> '' AND attinhcount = 0
@@ -289,7 +319,9 @@ BEGIN
             WHEN 'add shadows' THEN idgen_internal.plan_shadows(target, roots)
             WHEN 'swap' THEN idgen_internal.plan_swap(target, roots)
             ELSE ARRAY(SELECT statement FROM idgen_internal.plan_twins(roots)
-                       WHERE is_ready IS NULL) END, '{}'));
+                       WHERE is_ready IS NULL)
+                 || format('SELECT idgen_internal.run_all('
+                           'idgen_internal.plan_trigger_names(%L, true))', roots) END, '{}'));
 END
 $$;
 COMMENT ON FUNCTION idgen_internal.plan_step IS 'what a step of widen has to lock and to run';
@@ -378,15 +410,52 @@ CREATE OR REPLACE FUNCTION idgen_internal.tables_to_fill(table_name regclass, co
 $$;
 COMMENT ON FUNCTION idgen_internal.tables_to_fill IS 'the tables with shadows that are not filled';
 
+-- A snapshot from before the filling ended would read NULL for the key after the swap. An index
+-- build waits for those, but there may be none. Autovacuum, which has no role, does not count.
+CREATE OR REPLACE FUNCTION idgen_internal.snapshot_holders(among text[] = NULL) RETURNS text[]
+    LANGUAGE sql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT ARRAY(
+        SELECT virtualxid FROM pg_stat_activity JOIN pg_locks USING (pid)
+        WHERE datname = current_database() AND pid <> pg_backend_pid() AND usesysid IS NOT NULL
+          AND backend_xmin IS NOT NULL AND virtualxid = virtualtransaction
+          AND (among IS NULL OR virtualxid = ANY (among)))
+$$;
+COMMENT ON FUNCTION idgen_internal.snapshot_holders IS
+    'the other transactions in this database that have a snapshot';
+
+CREATE OR REPLACE FUNCTION idgen_internal.readers_before_swap(table_name regclass, column_name text)
+    RETURNS text[] LANGUAGE sql VOLATILE PARALLEL UNSAFE
+    SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    SELECT idgen_internal.plan_step(
+        idgen_internal.widening_target(table_name, column_name), 'swap');
+    SELECT idgen_internal.snapshot_holders();
+$$;
+COMMENT ON FUNCTION idgen_internal.readers_before_swap IS
+    'refuse a swap that is not due; else the transactions that it has to wait for';
+
 -- A procedure that commits cannot pin search_path, so this one leaves no name to it. Its first
 -- commit fails in a transaction block, which would keep the locks.
 CREATE OR REPLACE PROCEDURE idgen_internal.widen_step(
     table_name regclass, column_name text, step text) LANGUAGE plpgsql AS $$
 DECLARE
     relation pg_catalog.regclass;
+    readers pg_catalog.text[];
 BEGIN
     COMMIT;
     SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+    IF step OPERATOR(pg_catalog.=) 'swap' THEN
+        readers := idgen_internal.readers_before_swap(table_name, column_name);
+        FOR turn IN 1..2147483647 LOOP
+            EXIT WHEN readers OPERATOR(pg_catalog.=) '{}';
+            IF turn OPERATOR(pg_catalog.=) 20 THEN
+                RAISE NOTICE 'waiting for transactions with an older snapshot';
+            END IF;
+            PERFORM pg_catalog.pg_sleep(0.05);
+            COMMIT;
+            SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+            readers := idgen_internal.snapshot_holders(readers);
+        END LOOP;
+    END IF;
     IF step OPERATOR(pg_catalog.=) 'fill' THEN
         FOR relation IN SELECT * FROM idgen_internal.tables_to_fill(table_name, column_name) LOOP
             WHILE idgen_internal.widen_fill_batch(relation) LOOP

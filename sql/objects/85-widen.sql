@@ -114,7 +114,7 @@ BEGIN
     PERFORM idgen_internal.run_locked(relations, format(
         'SELECT idgen_internal.run_all(%L)',
         ARRAY(SELECT statement FROM idgen_internal.plan_dependents(addresses)
-              WHERE kind = 'foreign key' AND role = 'drop' AND statement ~ ' idgen_wide_\w+$')
+              WHERE kind = 'foreign key' AND role = 'drop' AND statement ~ 'idgen_wide_\w+"?$')
         || drops));
     DELETE FROM idgen_internal.backfills WHERE relation = ANY (relations);
 END

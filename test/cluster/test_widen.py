@@ -19,6 +19,7 @@ SHOP = """
     CREATE VIEW recent AS SELECT id FROM orders;
     INSERT INTO orders (n) SELECT 0 FROM generate_series(1, 5000);
     INSERT INTO lines SELECT id FROM orders"""
+UNFINISHED = "SELECT count(*) FROM idgen.health WHERE problem ~ 'widening'"
 
 
 def plan(session, table="orders"):
@@ -120,13 +121,14 @@ def test_it_goes_on_after_a_crash_a_rewrite_and_a_stopped_build(new_server):
     with ThreadPoolExecutor() as pool:
         filling = pool.submit(worker.execute, statements[1])
         wait_until(lambda: server.value(share) > 0)
+        assert server.value(UNFINISHED) == 0
         # The filling holds up nobody while it waits for that row.
         server.execute("SET lock_timeout = '60 s'; UPDATE orders SET n = 1 WHERE id = 4991")
         server.crash()
         assert filling.exception()
     server.start()
     assert 0 < server.value(share) < 1
-    assert server.value("SELECT count(*) FROM idgen.health WHERE problem ~ 'widening'") == 2
+    assert server.value(UNFINISHED) == 2
 
     worker, other = server.connect(), server.connect()
     worker.execute("CLUSTER orders USING orders_pkey")
@@ -196,7 +198,7 @@ def test_writers_do_not_queue_behind_a_long_report(server, shop, step):
             wait_until(lambda: server.value("SELECT pg_blocking_pids(%s) <> '{}'", shop.pid))
             server.execute("SET lock_timeout = '60 s'; INSERT INTO recent DEFAULT VALUES")
             wait_until(lambda: notices)
-            assert not waiting.done()
+            assert not waiting.done() and server.value(UNFINISHED) == 0
             # The step has made its plan by now.
             report.execute("""CREATE VIEW late AS SELECT order_id FROM lines;
                               COMMENT ON VIEW late IS 'new'""")
@@ -277,3 +279,64 @@ def test_an_identity_keeps_a_skip_that_is_due(new_server):
     lost = primary.value("SELECT max(nextval('orders_id_seq')) FROM generate_series(1, 1000)")
     standby.execute(statements[-1])
     assert standby.value("INSERT INTO orders DEFAULT VALUES RETURNING id") > lost
+
+
+def test_the_swap_waits_for_snapshots_that_see_empty_shadows(server, db):
+    """With no index to build, nothing else would wait for them."""
+    db.execute("CREATE TABLE orders (id int); INSERT INTO orders VALUES (1)")
+    reader, notices = server.connect(), []
+    db.add_notice_handler(lambda notice: notices.append(notice.message_primary))
+    reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+    with ThreadPoolExecutor() as pool:
+        widening = pool.submit(run, db, plan(db))
+        try:
+            wait_until(lambda: notices or widening.done())
+            assert reader.value("SELECT id FROM orders") == 1
+        finally:
+            reader.execute("COMMIT")
+        widening.result()
+    assert db.row("SELECT id, pg_typeof(id)::text FROM orders") == (1, "bigint")
+
+
+def test_a_subscribed_table_needs_a_key(new_server):
+    """Without one it finds rows by all columns, and the publisher sends no shadow."""
+    publisher, subscriber = new_server({"wal_level": "logical"}), new_server()
+    for server in (publisher, subscriber):
+        server.execute("""
+            CREATE TABLE orders (id int PRIMARY KEY, n int); CREATE TABLE lines (id int, n int);
+            ALTER TABLE lines REPLICA IDENTITY FULL""")
+    publisher.execute("CREATE PUBLICATION p FOR TABLE orders, lines")
+    subscriber.execute(
+        f"CREATE SUBSCRIPTION s CONNECTION $${publisher.conninfo()}$$ PUBLICATION p")
+    publisher.execute("INSERT INTO orders VALUES (1, 0); INSERT INTO lines VALUES (1, 0)")
+    wait_until(lambda: subscriber.value("SELECT count(*) FROM orders, lines"))
+    session = subscriber.connect()
+    with raises_sqlstate("0A000", "is in a subscription"):
+        plan(session, "lines")
+    statements = plan(session)
+    run(session, statements[:-1])
+    publisher.execute("UPDATE lines SET n = 1; UPDATE orders SET id = 2")
+    wait_until(lambda: session.value("SELECT id = 2 FROM orders"))
+    run(session, statements[-1:])
+    assert session.row("SELECT orders.id, lines.n FROM orders, lines") == (2, 1)
+
+
+def test_a_foreign_key_acts_before_its_twin_whatever_their_oids(new_server):
+    server = new_server()
+    server.execute(SHOP.format("int", "int") + """;
+        CREATE TABLE audit (id bigint);
+        CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql
+            AS 'BEGIN INSERT INTO audit VALUES (NEW.order_id); RETURN NEW; END';
+        CREATE TRIGGER note AFTER UPDATE ON lines FOR EACH ROW EXECUTE FUNCTION note()""")
+    server.stop()
+    server.run("pg_resetwal", "--next-oid=100000", str(server.data), as_server_user=True)
+    server.start()
+    session = server.connect()
+    statements = plan(session)
+    run(session, statements[:-1])
+    session.execute("UPDATE orders SET id = -1 WHERE id = 1")
+    assert session.column("TABLE audit") == [-1]
+    with raises_sqlstate("23503", "lines_order_id_fkey"):
+        session.execute("INSERT INTO lines VALUES (1)")
+    run(session, statements[-1:])
+    assert session.value("SELECT count(*) FROM pg_trigger WHERE tgname ~ 'twin'") == 0
