@@ -87,18 +87,18 @@ BEGIN
             ('series_advance', 'name text, past bigint', 'name, past', 'void'))
             v (name, parameters, arguments, result)
     LOOP
-        signature := format($f$@extschema@.%s(%s, scope text, at %s)$f$,
-                            f.name, f.parameters, f.local_time);
+        signature := format('%s.%s(%s, scope text, at %s)',
+                            '@extschema@', f.name, f.parameters, f.local_time);
         EXECUTE format($f$CREATE OR REPLACE FUNCTION %s RETURNS %s
                           AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE$f$,
                        signature, f.result);
         EXECUTE format('COMMENT ON FUNCTION %s IS %L',
                        signature, f.name || ', for a time in the zone of the series');
-        signature := replace(signature, ', scope text, at ', ', at ');
+        signature := format('%s.%s(%s, at %s)', '@extschema@', f.name, f.parameters, f.local_time);
         EXECUTE format($f$CREATE OR REPLACE FUNCTION %s RETURNS %s
                           LANGUAGE sql VOLATILE PARALLEL UNSAFE
-                          RETURN @extschema@.%s(%s, ''::text, at)$f$,
-                       signature, f.result, f.name, f.arguments);
+                          RETURN %s.%s(%s, ''::text, at)$f$,
+                       signature, f.result, '@extschema@', f.name, f.arguments);
         EXECUTE format('COMMENT ON FUNCTION %s IS %L',
                        signature, f.name || ', for a time in the zone of the series, and no scope');
     END LOOP;
