@@ -154,7 +154,7 @@ IDGEN_FUNCTION(idgen_fill_shadows) {
     if (first < 0 || last < first || last > MaxBlockNumber) {
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("invalid range of pages"));
     }
-    if (!owns_relation(relation, GetUserId())) {
+    if (get_rel_name(relation) != nullptr && !owns_relation(relation, GetUserId())) {
         ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
                 errmsg("must be owner of table %s", get_rel_name(relation)));
     }

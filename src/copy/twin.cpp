@@ -71,8 +71,10 @@ FuncExpr* call_through(Oid twin, const FuncExpr& call) {
 }
 
 bool has_next_value(Node* node, void* /*context*/) {
-    return node != nullptr &&
-           (IsA(node, NextValueExpr) || walk_expression(node, has_next_value, nullptr));
+    if (node != nullptr && IsA(node, NextValueExpr)) {
+        return !OidIsValid(reinterpret_cast<NextValueExpr*>(node)->seqid);  // not an identity's
+    }
+    return node != nullptr && walk_expression(node, has_next_value, nullptr);
 }
 
 // SQL cannot write a marker. If a later server simplified it away, the twin might be run once for
