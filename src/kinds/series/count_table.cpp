@@ -46,7 +46,7 @@ void find_row(const CountKey& key, StrategyNumber strategy, Found found) {
     Relation table = table_open(key.table, NoLock);
     RelationGetIndexList(table);
     std::array<ScanKeyData, 2> keys;
-    ScanKeyInit(&keys[0], 1, BTEqualStrategyNumber, F_TEXTEQ, text_datum(key.scope));
+    ScanKeyInit(keys.data(), 1, BTEqualStrategyNumber, F_TEXTEQ, text_datum(key.scope));
     ScanKeyInit(&keys[1], 2, strategy, strategy == BTEqualStrategyNumber ? F_DATE_EQ : F_DATE_LT,
                 Int32GetDatum(key.period));
     SysScanDesc scan = systable_beginscan(table, table->rd_pkindex, OidIsValid(table->rd_pkindex),

@@ -183,7 +183,8 @@ void Filler::refuse_renumbering() const {
 
 bool Filler::changes_count(const TriggerData& update) const {
     TupleDesc type = RelationGetDescr(table_);
-    for (AttrNumber position = 1; position <= type->natts; ++position) {
+    const auto last = static_cast<AttrNumber>(type->natts);
+    for (AttrNumber position = 1; position <= last; ++position) {
         if (attachment_.counts_by(position)) {
             Form_pg_attribute column = TupleDescAttr(type, position - 1);
             const Column before = AttachedColumn{position}.value_in(update.tg_trigslot);

@@ -22,10 +22,15 @@ LastDraw* last_draw() {
 }
 
 bool has_volatile_values(const Plan* plan) {
-    const List* parts =
-        IsA(plan, Append) ? reinterpret_cast<const Append*>(plan)->appendplans : NIL;
-    return contain_volatile_functions(reinterpret_cast<Node*>(plan->targetlist)) ||
-           (parts != NIL && has_volatile_values(static_cast<Plan*>(linitial(parts))));
+    while (!contain_volatile_functions(reinterpret_cast<Node*>(plan->targetlist))) {
+        const List* parts =
+            IsA(plan, Append) ? reinterpret_cast<const Append*>(plan)->appendplans : NIL;
+        if (parts == NIL) {
+            return false;
+        }
+        plan = static_cast<Plan*>(linitial(parts));
+    }
+    return true;
 }
 
 // Does it update rows, to values that may be drawn before the row is locked? A MERGE may.

@@ -54,7 +54,8 @@ const char* query_for(Relation table, const Attachment& attachment) {
     StringInfoData query;
     initStringInfo(&query);
     TupleDesc type = RelationGetDescr(table);
-    for (AttrNumber position = 1; position <= type->natts; ++position) {
+    const auto last = static_cast<AttrNumber>(type->natts);
+    for (AttrNumber position = 1; position <= last; ++position) {
         appendStringInfo(&query, "%s %s", position == 1 ? "SELECT" : ",",
                          attachment.counts_by(position)
                              ? quote_identifier(NameStr(TupleDescAttr(type, position - 1)->attname))
