@@ -112,7 +112,8 @@ def test_a_draw_in_a_trigger_or_an_earlier_statement_is_not_lost(server, db):
         CREATE TRIGGER book BEFORE UPDATE OF is_booked ON t FOR EACH ROW EXECUTE FUNCTION book()""")
     edit = "UPDATE t SET note = 'edited'"
     behind(server, db, edit, "UPDATE t SET is_booked = true WHERE id = 1")
-    behind(server, db, edit, """DO $$ DECLARE a bigint := series_next('s'); b bigint := next_number();
+    behind(server, db, edit, """DO $$
+        DECLARE a bigint := series_next('s'); b bigint := next_number();
         BEGIN UPDATE t SET n = a WHERE id = 2; UPDATE t SET n = b WHERE id = 3; END $$""")
     assert db.column(NUMBERS) == [1, 2, 3]
 
@@ -162,4 +163,5 @@ def test_a_hidden_row_without_a_number_stops_an_attachment(server, db):
         ALTER TABLE t ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
         CREATE POLICY two ON t USING (id < 3)""")
     with raises_sqlstate("55000", "null in 1 of the rows"):
-        server.connect(user="owner").execute("SELECT series_attach('s', 't', 'n', order_by => 'id')")
+        server.connect(user="owner").execute(
+            "SELECT series_attach('s', 't', 'n', order_by => 'id')")

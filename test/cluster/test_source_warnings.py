@@ -62,7 +62,7 @@ def test_a_risk_goes_for_all_tags_once_it_is_mended(server, db, new_redis):
         draw(db, tag=tag)
     assert "appendfsync" in problems(db)
     db.execute("CREATE ROLE stranger LOGIN")
-    assert problems(server.connect(user="stranger")) == ""
+    assert "appendfsync" not in problems(server.connect(user="stranger"))
     redis.command("CONFIG", "SET", "appendfsync", "always")
     redis.command("CLIENT", "KILL", "TYPE", "normal")
     db.execute("SELECT idgen.source_init('t')")

@@ -203,12 +203,14 @@ def _dump(server: Server, database: str) -> list[str]:
 
 
 def _remake_what_depends_on_its_release(session: Session) -> None:
-    """A call is bound to one of its release's overloads, and 1.1 attached with other triggers."""
+    """A call is bound to one of its release's overloads. Earlier releases also spelled a converted
+    default without the argument's name, and attached with other triggers."""
     calls = "SELECT oid::regprocedure::text FROM pg_proc WHERE proname ~ '^calls_[0-9]+$'"
     session.execute(f"DROP FUNCTION {', '.join(session.column(calls))}")
+    ext = session.value("SELECT extnamespace::regnamespace::text FROM pg_extension "
+                        "WHERE extname = 'pg_idgen'")
+    session.execute(f"ALTER TABLE shop.moved ALTER a SET DEFAULT {ext}.snowflake_nextval()")
     if session.value("SELECT to_regclass('shop.added')"):
-        ext = session.value("SELECT extnamespace::regnamespace::text FROM pg_extension "
-                            "WHERE extname = 'pg_idgen'")
         session.execute(f"""
             SELECT {ext}.series_detach('inv', 'shop.added');
             SELECT {ext}.series_attach('inv', 'shop.added', 'number', 'tenant', 'day')""")
