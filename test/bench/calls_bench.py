@@ -23,6 +23,12 @@ def create_generators(b: Bench) -> None:
 
 
 def bench_per_id(b: Bench) -> None:
+    """A tag adds one compare-and-swap to the empty call, and a Snowflake ID a look at the clock.
+
+    UUIDs and ULIDs miss their aim by the reading of the cycle counter, which is 0.3 empty calls on
+    an AMD EPYC. A coarse clock is cheaper, but would put the wrong millisecond in them. The rest
+    is palloc() with the reset that it causes, and the random bits.
+    """
     create_generators(b)
     burst = "snowflake_nextval, in bursts"
     timers = {
@@ -60,7 +66,12 @@ def bench_per_id(b: Bench) -> None:
 
 
 def bench_per_transaction(b: Bench) -> None:
-    """One draw in each transaction, with no table and no network around it."""
+    """One draw in each transaction, with no table and no network around it.
+
+    By perf, 5% of it is in our library. The rest of what a draw costs beyond FLOOR is the server's
+    lock on the counter, which keeps that from being dropped or altered, the pin of its page, which
+    notices a setval(), and for Snowflake the exact clock. Each keeps a promise, so they stay.
+    """
     create_generators(b)
     count = 20_000
     loop = "DO $$ DECLARE id bigint; BEGIN FOR i IN 1..{} LOOP id := {}; COMMIT; END LOOP; END $$"
@@ -83,7 +94,16 @@ def _first_statement(b: Bench, expression: str) -> float:
 
 
 def bench_new_connection(b: Bench) -> None:
-    """The first query of a connection, which loads the library unless it is preloaded."""
+    """The first query of a connection, which loads the library unless it is preloaded.
+
+    On 18, LOAD takes 1,100 us, of which 390 are those of an empty library. Libraries with only one
+    trait of ours add 390 for the server's 500 symbols, which RTLD_NOW resolves at once, 80 for
+    libc's, 60 for libcrypto's, 40 for libstdc++, and 10 for the size. A second library for what a
+    draw never calls could save about 350, so the aim would still be missed, and each function that
+    a released script names would need a stub in the first. Beyond LOAD, a first draw reads the
+    definition and maps shared memory. Before 16, the server also sorts all its settings again for
+    each one that we define, which takes as long as dlopen().
+    """
     create_generators(b)
     rivals = dict.fromkeys(DRAWS | FLOOR, "nextval") | {"uuid_v7": "gen_random_uuid"}
     calls = DRAWS | FLOOR | {"nextval": NEXTVAL, "uuid_v7": "uuid_v7()"}
