@@ -55,7 +55,8 @@ def test_layers(tmp_path, file, include, complaint):
 
 
 def test_layers_need_their_table(tmp_path):
-    write(tmp_path, "docs/contributing/architecture.md", TABLE.replace("The source tree", "Folders"))
+    renamed = TABLE.replace("The source tree", "Folders")
+    write(tmp_path, "docs/contributing/architecture.md", renamed)
     with pytest.raises(Failure, match="has no table"):
         check_layers(tmp_path, [])
 

@@ -1,4 +1,4 @@
-"""The manual's recipes for ORMs, with the real tools, and the trap that each part of them avoids."""
+"""The manual's recipes for ORMs, with the real tools, and the trap that each part avoids."""
 
 import json
 import re
