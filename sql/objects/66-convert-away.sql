@@ -170,10 +170,13 @@ BEGIN
     RETURN QUERY SELECT idgen_internal.plan_widening(target, needed, warn);
     PERFORM idgen_internal.require_place(
         target, next_id, idgen_internal.usual_value(options, state.last_value, state.is_called));
-    -- SQLAlchemy takes any default with the text nextval('...') for a sequence's.
+    -- SQLAlchemy takes any default with the text nextval('...') for a sequence's, so the argument
+    -- is named. But Citus parses the default of its tables twice, which a named one cannot survive.
     RETURN NEXT format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s.%s%L::text)',
         target.attrelid::regclass, target.attname, '@extschema@',
-        CASE kind WHEN 'segment' THEN 'segment_next(' ELSE 'snowflake_nextval(generator => ' END,
+        CASE WHEN kind = 'segment' THEN 'segment_next('
+             WHEN idgen_internal.is_citus_table(target.attrelid::regclass) THEN 'snowflake_nextval('
+             ELSE 'snowflake_nextval(generator => ' END,
         name);
     IF target.attidentity = '' AND is_dropped IS NOT TRUE THEN
         RETURN QUERY
