@@ -82,7 +82,8 @@ def test_members_are_killed_and_frozen_under_a_load(new_server, etcd):
     assert all(ids == sorted(set(ids)) for ids in streams)
     assert not set(streams[0]) & set(streams[1])
     assert [number(server) for server in servers] == [0, 1]
-    assert [problems(server) for server in servers] == ["", ""]
+    # A report that met the last election has failed, and the next one clears that.
+    wait_until(lambda: not any(map(problems, servers)), "health to be empty")
 
 
 def test_a_frozen_first_member_fails_no_draw(db, etcd):
