@@ -99,8 +99,10 @@ Counter read_logged(StateKey key, const Observations& known) {
     const bool is_new =
         known.observed != found.last_value &&
         (known.confirmed_count == 0 || known.confirmed[0].value != found.last_value);
+    // Our lock does not keep ALTER SEQUENCE out, so what we read may be of a newer file.
+    const bool has_logged = known.has_logged && state_key(key.counter) == key;
     if (!is_new || !found.is_called || !found.is_logged() ||
-        (known.has_logged && found.lsn > GetRedoRecPtr()) || takeovers_since(found.lsn) > 0) {
+        (has_logged && found.lsn > GetRedoRecPtr()) || takeovers_since(found.lsn) > 0) {
         return found;
     }
     const Counter logged = update_counter(key.counter, [](Counter&) { return true; });
